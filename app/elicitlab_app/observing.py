@@ -14,11 +14,11 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from elicitlab.store import Store, jobs
-from elicitlab.store.tables import Experiment
 from elicitlab_app.problems import problem
 from elicitlab_app.service import Service
 from elicitlab_worker import logs
+from elicitlab_worker.store import Store, jobs
+from elicitlab_worker.store.tables import Experiment
 
 log = logging.getLogger(__name__)
 

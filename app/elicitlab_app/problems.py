@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 
 from elicitlab.api import FieldError, Problem
 from elicitlab.errors import Refusal
-from elicitlab.store.files import StorageError
+from elicitlab_worker.store.files import StorageError
 
 log = logging.getLogger(__name__)
 

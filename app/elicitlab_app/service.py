@@ -17,13 +17,13 @@ from sqlalchemy.orm import Session
 
 from elicitlab.api import ENDED
 from elicitlab.settings import Settings
-from elicitlab.store import Store, Transaction
-from elicitlab.store.tables import DEFAULT_PROJECT, Dataset, Experiment, Project, Token
 from elicitlab_app.batching import Batched
 from elicitlab_app.limits import Limits
 from elicitlab_app.problems import Forbidden, Missing, TooMany, Unauthorized
 from elicitlab_app.waiting import Watch
 from elicitlab_worker.broker import Broker
+from elicitlab_worker.store import Store, Transaction
+from elicitlab_worker.store.tables import DEFAULT_PROJECT, Dataset, Experiment, Project, Token
 
 Owned = TypeVar("Owned", Dataset, Experiment)
 Right = Literal["read", "write", "admin"]

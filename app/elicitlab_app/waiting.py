@@ -8,9 +8,9 @@ from typing import Generic, TypeVar
 from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 
-from elicitlab.store import Store
-from elicitlab.store.tables import Dataset, Experiment
 from elicitlab_app.batching import Batched
+from elicitlab_worker.store import Store
+from elicitlab_worker.store.tables import Dataset, Experiment
 
 T = TypeVar("T", Dataset, Experiment)
 

@@ -5,12 +5,12 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-Indices: TypeAlias = NDArray[np.int32]
+IndexArray: TypeAlias = NDArray[np.int32]
 """Positions of users or items. A matrix of them holds one list a row, padded with `NO_ITEM`."""
 
-Longs: TypeAlias = NDArray[np.int64]
-Floats: TypeAlias = NDArray[np.float32]
-Doubles: TypeAlias = NDArray[np.float64]
-Mask: TypeAlias = NDArray[np.bool_]
+Int64Array: TypeAlias = NDArray[np.int64]
+Float32Array: TypeAlias = NDArray[np.float32]
+Float64Array: TypeAlias = NDArray[np.float64]
+BoolArray: TypeAlias = NDArray[np.bool_]
 
 NO_ITEM = -1

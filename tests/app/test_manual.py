@@ -11,7 +11,7 @@ from elicitlab_app.actions import results
 from elicitlab_app.limits import Limits
 from elicitlab_app.server import embedded_service
 from tests.servers import Http, environment, local_results, program, sample_files
-from tests.store.bench import Bench
+from tests.worker.store.bench import Bench
 
 DOCS = Path(__file__).parents[2] / "docs"
 PAGES = (DOCS / "api.md").read_text() + (DOCS / "operation.md").read_text()

@@ -5,8 +5,8 @@ import pytest
 
 from elicitlab.data.sample import sample
 from elicitlab.experiment import run_locally
-from elicitlab.store import jobs
 from elicitlab.turns import Answer
+from elicitlab_worker.store import jobs
 from elicitlab_worker.sweeper import expire
 from tests.servers import SIZE, SPEC, wait_until
 

@@ -18,8 +18,8 @@ from celery.utils.sysinfo import cpu_budget  # type: ignore[attr-defined, unused
 
 from elicitlab.errors import Refusal
 from elicitlab.settings import Settings
-from elicitlab.store import Store
 from elicitlab_worker.broker import Broker
+from elicitlab_worker.store import Store
 from elicitlab_worker.tasks import run_job
 
 log = logging.getLogger(__name__)

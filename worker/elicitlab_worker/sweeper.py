@@ -9,10 +9,10 @@ from datetime import timedelta
 from sqlalchemy import select, update
 
 from elicitlab.settings import Settings
-from elicitlab.store import Store, jobs, removal
-from elicitlab.store.database import clock
-from elicitlab.store.tables import Experiment, Job, now
 from elicitlab_worker.broker import Broker
+from elicitlab_worker.store import Store, jobs, removal
+from elicitlab_worker.store.database import clock
+from elicitlab_worker.store.tables import Experiment, Job, now
 
 log = logging.getLogger(__name__)
 

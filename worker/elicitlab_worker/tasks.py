@@ -10,10 +10,10 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from elicitlab.errors import Refusal
 from elicitlab.interrupts import on_checkpoint
-from elicitlab.store import Store, jobs
-from elicitlab.store.files import StorageError
-from elicitlab.store.tables import Job
 from elicitlab_worker import logs, work
+from elicitlab_worker.store import Store, jobs
+from elicitlab_worker.store.files import StorageError
+from elicitlab_worker.store.tables import Job
 
 log = logging.getLogger(__name__)
 

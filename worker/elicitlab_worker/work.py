@@ -15,8 +15,8 @@ from elicitlab.experiment import conduct, count_units
 from elicitlab.results import Reference
 from elicitlab.simulation import ENGINE_VERSION, Unit, Waiting, run_unit
 from elicitlab.spec import Spec
-from elicitlab.store import Store, files, jobs, results, units
-from elicitlab.store.tables import Experiment, Job, Turn, new_id
+from elicitlab_worker.store import Store, files, jobs, results, units
+from elicitlab_worker.store.tables import Experiment, Job, Turn, new_id
 
 SLICE_SECONDS = 10.0
 """A unit of many rounds is saved this often, and other experiments get their turn."""

@@ -11,13 +11,13 @@ from sqlalchemy.orm import Session
 from elicitlab import api
 from elicitlab.data.reading import ReadLimits, ReadOptions
 from elicitlab.errors import Refusal, unknown
-from elicitlab.store import jobs
-from elicitlab.store.files import upload_paths
-from elicitlab.store.removal import remove_dataset
-from elicitlab.store.tables import Dataset, Experiment, Job, Upload, new_id, now
 from elicitlab_app.actions.paging import PAGE, paged
 from elicitlab_app.problems import Conflict, Missing, Unread
 from elicitlab_app.service import Caller, digest
+from elicitlab_worker.store import jobs
+from elicitlab_worker.store.files import upload_paths
+from elicitlab_worker.store.removal import remove_dataset
+from elicitlab_worker.store.tables import Dataset, Experiment, Job, Upload, new_id, now
 from elicitlab_worker.work import ReadRequest
 
 READING_SECONDS = 30

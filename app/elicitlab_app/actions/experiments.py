@@ -14,13 +14,13 @@ from elicitlab.errors import Refusal
 from elicitlab.experiment import count_units, prepare
 from elicitlab.results import Reference
 from elicitlab.spec import Earlier, Gate, Spec
-from elicitlab.store import jobs, results
-from elicitlab.store.removal import remove_experiment
-from elicitlab.store.tables import Dataset, Experiment, Job, Label, new_id, now
 from elicitlab_app.actions import datasets
 from elicitlab_app.actions.paging import PAGE, paged
 from elicitlab_app.problems import Conflict, TooMany, parse
 from elicitlab_app.service import Caller, digest
+from elicitlab_worker.store import jobs, results
+from elicitlab_worker.store.removal import remove_experiment
+from elicitlab_worker.store.tables import Dataset, Experiment, Job, Label, new_id, now
 
 log = logging.getLogger(__name__)
 

@@ -4,11 +4,11 @@ from sqlalchemy import delete, select
 
 from elicitlab import api
 from elicitlab.settings import new_token
-from elicitlab.store.removal import remove_dataset
-from elicitlab.store.tables import DEFAULT_PROJECT, Dataset, Project, Token, new_id
 from elicitlab_app.actions.paging import PAGE, paged
 from elicitlab_app.problems import Conflict, Missing
 from elicitlab_app.service import Caller, digest
+from elicitlab_worker.store.removal import remove_dataset
+from elicitlab_worker.store.tables import DEFAULT_PROJECT, Dataset, Project, Token, new_id
 
 
 def create(caller: Caller, *, name: str) -> api.Project:

@@ -14,13 +14,13 @@ from elicitlab.errors import Refusal, unknown
 from elicitlab.experiment import apply_gates, audit
 from elicitlab.results import Effect, Group, Results
 from elicitlab.spec import Gate, Spec
-from elicitlab.store import results as stored
-from elicitlab.store import units
-from elicitlab.store.files import trace_path
-from elicitlab.store.tables import Experiment
 from elicitlab_app.actions.experiments import check_nesting, find_references
 from elicitlab_app.problems import Conflict, Missing, parse
 from elicitlab_app.service import Caller
+from elicitlab_worker.store import results as stored
+from elicitlab_worker.store import units
+from elicitlab_worker.store.files import trace_path
+from elicitlab_worker.store.tables import Experiment
 
 
 class RowFilter(Parameters):

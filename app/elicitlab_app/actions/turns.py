@@ -7,12 +7,12 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from elicitlab import api, turns
-from elicitlab.store import units
-from elicitlab.store.files import StorageError, answer_path, turn_paths
-from elicitlab.store.tables import Experiment, Turn
 from elicitlab_app.actions.paging import PAGE, paged
 from elicitlab_app.problems import Conflict, Missing, parse
 from elicitlab_app.service import Caller, digest
+from elicitlab_worker.store import units
+from elicitlab_worker.store.files import StorageError, answer_path, turn_paths
+from elicitlab_worker.store.tables import Experiment, Turn
 
 
 def open_turns(

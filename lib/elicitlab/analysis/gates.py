@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from elicitlab.analysis.statistics import ALPHA, estimate, gain_pct, or_none
-from elicitlab.arrays import Doubles
+from elicitlab.arrays import Float64Array
 from elicitlab.metrics import METRICS
 from elicitlab.results import GateResult, Reference, Sample, Verdict
 from elicitlab.spec import Earlier, Gate
@@ -91,7 +91,7 @@ class Judge:
         )
         return result, outcome == "inconclusive" and gain is not None and can_grow
 
-    def _reference(self, gate: Gate, sample: Sample, earlier: Reference | None) -> Doubles:
+    def _reference(self, gate: Gate, sample: Sample, earlier: Reference | None) -> Float64Array:
         if gate.against == BASELINE:
             return _as_array(sample.baselines)
         if isinstance(gate.against, str):
@@ -119,7 +119,7 @@ def _find(samples: Sequence[Sample], gate: Gate, strategy: str) -> Sample | None
     return next((s for s in samples if (s.strategy, s.group, s.metric, s.effect) == wanted), None)
 
 
-def _as_array(values: Sequence[float | None]) -> Doubles:
+def _as_array(values: Sequence[float | None]) -> Float64Array:
     return np.array(values, np.float64)
 
 
@@ -139,7 +139,7 @@ def _differences(own: Mapping[str, object], other: Mapping[str, object]) -> str:
     return " and ".join(found)
 
 
-def _repeats_needed(gains: Doubles, bar: float, alpha: float) -> int | None:
+def _repeats_needed(gains: Float64Array, bar: float, alpha: float) -> int | None:
     """For the interval to clear the bar, if the mean and the spread stay as they are."""
     if len(gains) < 2 or (distance := abs(gains.mean() - bar)) == 0:
         return None

@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from elicitlab.arrays import Doubles
+from elicitlab.arrays import Float64Array
 from elicitlab.results import SHARED_GROUPS, Arm
 from elicitlab.simulation.records import Figures, Outcome
 
@@ -30,11 +30,11 @@ class Run:
         return len(self.outcomes[0].winners)
 
     @property
-    def shared(self) -> tuple[Doubles, Doubles]:
+    def shared(self) -> tuple[Float64Array, Float64Array]:
         """The headline's values and baselines, by repeat, shared group, effect and metric."""
         return self.headline.value[:, _SHARED, 0], self.headline.baseline[:, _SHARED, 0]
 
     @property
-    def shared_curve(self) -> Doubles:
+    def shared_curve(self) -> Float64Array:
         """The values by repeat, round from 1, shared group, effect and metric."""
         return self.curve.value[:, 1:, _SHARED]

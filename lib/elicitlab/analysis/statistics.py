@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
 
-from elicitlab.arrays import Doubles
+from elicitlab.arrays import Float64Array
 
 ALPHA = 0.05
 
@@ -14,19 +14,19 @@ ALPHA = 0.05
 class Estimate(NamedTuple):
     """A mean with its t interval, and the two-sided p-value of its being 0."""
 
-    mean: Doubles
-    low: Doubles
-    high: Doubles
-    p_value: Doubles
+    mean: Float64Array
+    low: Float64Array
+    high: Float64Array
+    p_value: Float64Array
 
 
-def mean(samples: ArrayLike) -> Doubles:
+def mean(samples: ArrayLike) -> Float64Array:
     values = np.asarray(samples, np.float64)
     with np.errstate(invalid="ignore"):
         return np.asarray(np.nansum(values, axis=0) / np.sum(~np.isnan(values), axis=0))
 
 
-def estimate(samples: Doubles, alpha: float = ALPHA) -> Estimate:
+def estimate(samples: Float64Array, alpha: float = ALPHA) -> Estimate:
     """
     >>> [round(float(x), 3) for x in estimate(np.array([1.0, 2.0, 3.0]))]
     [2.0, -0.484, 4.484, 0.074]
@@ -41,18 +41,20 @@ def estimate(samples: Doubles, alpha: float = ALPHA) -> Estimate:
     return Estimate(centre, centre - margin, centre + margin, 2 * stdtr(freedom, -t))
 
 
-def change_pct(value: Doubles, reference: Doubles) -> Doubles:
+def change_pct(value: Float64Array, reference: Float64Array) -> Float64Array:
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.where(reference == 0, np.nan, 100 * (value / reference - 1))
 
 
-def gain_pct(value: Doubles, reference: Doubles, higher_is_better: ArrayLike) -> Doubles:
+def gain_pct(
+    value: Float64Array, reference: Float64Array, higher_is_better: ArrayLike
+) -> Float64Array:
     """By how much `value` is better. Equal values gain exactly 0, even if both are 0."""
     change = change_pct(value, reference)
     return np.where(value == reference, 0, np.where(higher_is_better, change, -change))
 
 
-def holm(p_values: Doubles) -> Doubles:
+def holm(p_values: Float64Array) -> Float64Array:
     """Holm's correction, for families that run along the first axis.
 
     >>> holm(np.array([0.01, 0.04, 0.03]))

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from elicitlab.arrays import Floats, Indices, Mask
+from elicitlab.arrays import BoolArray, Float32Array, IndexArray
 from elicitlab.data.population import Features, Scale
 from elicitlab.data.ratings import Ratings
 from elicitlab.kernels.ragged import Ragged
@@ -14,9 +14,9 @@ from elicitlab.kernels.ragged import Ragged
 class Team(Protocol):
     """The way to a team's own code. A call whose turn is still unanswered pauses the unit."""
 
-    def questions(self, name: str, users: Indices, count: int, barred: Ragged) -> Indices: ...
+    def questions(self, name: str, users: IndexArray, count: int, barred: Ragged) -> IndexArray: ...
 
-    def factors(self, name: str) -> tuple[Floats, Floats]: ...
+    def factors(self, name: str) -> tuple[Float32Array, Float32Array]: ...
 
     def lists(self, name: str) -> Ragged: ...
 
@@ -26,9 +26,9 @@ class Knowledge:
     known: Ratings
     features: Features
     scale: Scale
-    catalogue: Mask
+    catalogue: BoolArray
     """The items that exist by now."""
-    ties: Indices
+    ties: IndexArray
     """Each item's place in the seeded order that settles equal scores."""
     seed: int
     """The same in every arm and round of a repeat."""
@@ -39,6 +39,6 @@ class Knowledge:
         return extent(len(self.known), self.catalogue)
 
 
-def extent(known_ratings: int, catalogue: Mask) -> int:
+def extent(known_ratings: int, catalogue: BoolArray) -> int:
     """Tells apart what one arm knows at different times: it only ever gains ratings and items."""
     return known_ratings + int(np.count_nonzero(catalogue))

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from elicitlab.arrays import Doubles, Floats, Indices, Longs, Mask
+from elicitlab.arrays import BoolArray, Float32Array, Float64Array, IndexArray, Int64Array
 from elicitlab.data.dataset import Dataset
 from elicitlab.data.ratings import HIGHEST, LOWEST, Ratings
 from elicitlab.kernels.ragged import Ragged, starts_of
@@ -27,11 +27,11 @@ class Scale(NamedTuple):
     def per_star(self) -> float:
         return (self.high - self.low) / (HIGHEST - LOWEST) or 1.0
 
-    def to_stars(self, ratings: Doubles) -> Floats:
+    def to_stars(self, ratings: Float64Array) -> Float32Array:
         # Rounding removes the last-digit differences between two spellings of the same scale.
         return np.round(LOWEST + (ratings - self.low) / self.per_star, 6).astype(np.float32)
 
-    def from_stars(self, stars: Floats) -> Doubles:
+    def from_stars(self, stars: Float32Array) -> Float64Array:
         return self.low + (stars.astype(np.float64) - LOWEST) * self.per_star
 
 
@@ -45,14 +45,14 @@ class Population:
     """`written` and `times` hold each rating as it was uploaded, in the order of `ratings`."""
 
     ratings: Ratings
-    written: Doubles
-    times: Longs | None
+    written: Float64Array
+    times: Int64Array | None
     scale: Scale
     user_ids: pl.Series
     items: pl.DataFrame
 
     @classmethod
-    def of(cls, dataset: Dataset, users: Mask) -> Self:
+    def of(cls, dataset: Dataset, users: BoolArray) -> Self:
         """The given users, and the items that they rated."""
         table = dataset.ratings.filter(users[dataset.ratings["user"].to_numpy()])
         old_items, written = table["item"].to_numpy(), table["rating"].to_numpy()
@@ -70,7 +70,7 @@ class Population:
         user_ids = dataset.users["user"].filter(users)
         return cls(ratings, written, times, scale, user_ids, dataset.items.filter(items))
 
-    def where(self, keep: Mask) -> Self:
+    def where(self, keep: BoolArray) -> Self:
         times = None if self.times is None else self.times[keep]
         ratings, written = self.ratings.where(keep), self.written[keep]
         return replace(self, ratings=ratings, written=written, times=times)
@@ -85,7 +85,7 @@ class Population:
             return -np.inf
         return float(self.scale.to_stars(np.array(relevant_above, np.float64)))
 
-    def pairs(self, users: Indices, items: Indices) -> pl.DataFrame:
+    def pairs(self, users: IndexArray, items: IndexArray) -> pl.DataFrame:
         """Positions as the ids that were uploaded."""
         return pl.DataFrame([self.user_ids.gather(users), self.item_ids.gather(items)])
 
@@ -101,6 +101,6 @@ class Population:
         return Features(Ragged(starts, numbers), int(numbers.max(initial=-1)) + 1)
 
 
-def profile_sizes(dataset: Dataset) -> Longs:
+def profile_sizes(dataset: Dataset) -> Int64Array:
     users = dataset.ratings["user"].to_numpy()
     return np.diff(np.searchsorted(users, np.arange(len(dataset.users) + 1, dtype=np.int32)))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from elicitlab.arrays import NO_ITEM, Indices, Longs
+from elicitlab.arrays import NO_ITEM, IndexArray, Int64Array
 from elicitlab.kernels import kernel
 
 
@@ -16,22 +16,22 @@ class Ragged(NamedTuple):
     Ragged(starts=array([0, 1, 1, 3]), members=array([3, 7, 5], dtype=int32))
     """
 
-    starts: Longs
-    members: Indices
+    starts: Int64Array
+    members: IndexArray
 
     @staticmethod
     def empty(rows: int) -> "Ragged":
         return Ragged(np.zeros(rows + 1, np.int64), np.empty(0, np.int32))
 
     @staticmethod
-    def of_lists(lists: Indices, owners: Indices, rows: int) -> "Ragged":
+    def of_lists(lists: IndexArray, owners: IndexArray, rows: int) -> "Ragged":
         """From padded lists, one for each of `owners`."""
         lists = lists[np.argsort(owners)]
         sizes = np.zeros(rows, np.int64)
         sizes[np.sort(owners)] = np.count_nonzero(lists != NO_ITEM, axis=1)
         return Ragged(starts_of(sizes), lists[lists != NO_ITEM])
 
-    def to_lists(self, rows: Indices, length: int) -> Indices:
+    def to_lists(self, rows: IndexArray, length: int) -> IndexArray:
         """Some rows, cut or padded to one length."""
         places = self.starts[rows, None] + np.arange(length)
         inside = places < self.starts[rows + 1, None]
@@ -40,11 +40,11 @@ class Ragged(NamedTuple):
         return lists
 
     @property
-    def sizes(self) -> Longs:
+    def sizes(self) -> Int64Array:
         return np.diff(self.starts)
 
     @property
-    def owners(self) -> Indices:
+    def owners(self) -> IndexArray:
         """The row of each member."""
         return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), self.sizes)
 
@@ -54,14 +54,14 @@ class Ragged(NamedTuple):
         _interleave(self, other, members)
         return Ragged(self.starts + other.starts, members)
 
-    def locate(self, rows: Indices, lists: Indices, universe: int) -> Longs:
+    def locate(self, rows: IndexArray, lists: IndexArray, universe: int) -> Int64Array:
         """Where in `members` each entry of `lists[n]` stands within row `rows[n]`, or -1."""
         found = np.full(lists.shape, -1, np.int64)
         _locate(self, rows, lists, np.full(universe, -1, np.int64), found)
         return found
 
 
-def starts_of(sizes: Longs) -> Longs:
+def starts_of(sizes: Int64Array) -> Int64Array:
     return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
 
 
@@ -72,7 +72,7 @@ def span(ragged: Ragged, row: int) -> tuple[np.uint64, np.uint64]:
 
 
 @kernel
-def _interleave(first: Ragged, second: Ragged, members: Indices) -> None:
+def _interleave(first: Ragged, second: Ragged, members: IndexArray) -> None:
     at = 0
     for row in range(len(first.starts) - 1):
         for part in (first, second):
@@ -84,7 +84,9 @@ def _interleave(first: Ragged, second: Ragged, members: Indices) -> None:
 
 
 @kernel
-def _locate(ragged: Ragged, rows: Indices, lists: Indices, place: Longs, found: Longs) -> None:
+def _locate(
+    ragged: Ragged, rows: IndexArray, lists: IndexArray, place: Int64Array, found: Int64Array
+) -> None:
     for n in range(len(rows)):
         start, stop = ragged.starts[rows[n]], ragged.starts[rows[n] + 1]
         for at in range(*span(ragged, rows[n])):

@@ -9,12 +9,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from elicitlab.arrays import NO_ITEM, Doubles, Floats, Indices, Mask
+from elicitlab.arrays import NO_ITEM, BoolArray, Float32Array, Float64Array, IndexArray
 from elicitlab.interrupts import checkpoint
 from elicitlab.kernels import kernel
 from elicitlab.kernels.ragged import Ragged
 
-Scores: TypeAlias = Callable[[Indices], Floats]
+Scores: TypeAlias = Callable[[IndexArray], Float32Array]
 """Gives some users' scores for all items, in a new array that the caller may write to."""
 
 _BLOCK_SCORES = 1 << 19
@@ -30,8 +30,13 @@ def blocks(users: int, items: int) -> Iterator[slice]:
 
 
 def top_scored(
-    scores: Scores, users: Indices, n: int, bars: Sequence[Ragged], catalogue: Mask, ties: Indices
-) -> Indices:
+    scores: Scores,
+    users: IndexArray,
+    n: int,
+    bars: Sequence[Ragged],
+    catalogue: BoolArray,
+    ties: IndexArray,
+) -> IndexArray:
     """One matrix of lists for each of `bars`, which add up: each bars what those before it did."""
     lists = np.full((len(bars), len(users), n), NO_ITEM, np.int32)
     penalty = None if catalogue.all() else np.where(catalogue, 0, -np.inf).astype(np.float32)
@@ -46,8 +51,13 @@ def top_scored(
 
 
 def top_shared(
-    scores: Doubles, users: Indices, n: int, bar: Ragged, catalogue: Mask, ties: Indices
-) -> Indices:
+    scores: Float64Array,
+    users: IndexArray,
+    n: int,
+    bar: Ragged,
+    catalogue: BoolArray,
+    ties: IndexArray,
+) -> IndexArray:
     """The lists from one score for each item, the same for all users."""
     order = np.lexsort((ties, -scores)).astype(np.int32)
     order = order[catalogue[order] & (scores[order] > -np.inf)]
@@ -57,7 +67,9 @@ def top_shared(
 
 
 @kernel
-def _walk(order: Indices, users: Indices, bar: Ragged, barred_to: Indices, lists: Indices) -> None:
+def _walk(
+    order: IndexArray, users: IndexArray, bar: Ragged, barred_to: IndexArray, lists: IndexArray
+) -> None:
     for row in range(len(users)):
         user, taken = users[row], 0
         for item in bar.members[bar.starts[user] : bar.starts[user + 1]]:
@@ -72,13 +84,13 @@ def _walk(order: Indices, users: Indices, bar: Ragged, barred_to: Indices, lists
 
 @kernel
 def _select(
-    scored: Floats,
-    users: Indices,
+    scored: Float32Array,
+    users: IndexArray,
     bar: Ragged,
-    ties: Indices,
-    peaks: Floats,
-    best: Floats,
-    lists: Indices,
+    ties: IndexArray,
+    peaks: Float32Array,
+    best: Float32Array,
+    lists: IndexArray,
 ) -> None:
     """Deal the items into piles. Only the piles with the n highest peaks can hold the n best."""
     piles, n = len(peaks), len(best)
@@ -115,7 +127,7 @@ def _select(
 
 
 @kernel
-def _floor(peaks: Floats, n: int) -> np.float32:
+def _floor(peaks: Float32Array, n: int) -> np.float32:
     """The n-th highest peak, or the lowest finite number if fewer than n are finite."""
     floor, ceiling = np.finfo(np.float32).min, np.float32(np.inf)
     for peak in peaks:

@@ -15,7 +15,7 @@ from numba import types
 from numba.core.cgutils import get_or_insert_function, pack_array, unpack_tuple
 from numba.extending import intrinsic, models, register_model
 
-from elicitlab.arrays import Doubles, Floats, Indices
+from elicitlab.arrays import Float32Array, Float64Array, IndexArray
 
 LANES = 8
 _CACHE_LINE = 64
@@ -29,11 +29,11 @@ Width: TypeAlias = tuple[int, ...]
 ONE: Width = (0,)
 
 
-def width_of(matrix: Floats) -> Width:
+def width_of(matrix: Float32Array) -> Width:
     return (0,) * int(matrix.shape[1] // LANES)
 
 
-def as_rows(matrix: Floats | Doubles) -> Floats:
+def as_rows(matrix: Float32Array | Float64Array) -> Float32Array:
     """A copy whose rows are padded with zeros to whole vectors, none across a cache line."""
     rows, columns = len(matrix), -(-matrix.shape[1] // LANES) * LANES
     memory = np.zeros(rows * columns + _CACHE_LINE, np.float32)
@@ -192,17 +192,17 @@ def _lane_by_lane(operation: Callable[[Any, Any, Any], Any]) -> Any:
 
 Number: TypeAlias = float | np.float32
 
-load: Callable[[Floats, SupportsIndex, Width], Row] = intrinsic(_load)
-store: Callable[[Floats, SupportsIndex, Row], None] = intrinsic(_store)
-prefetch: Callable[[Floats, SupportsIndex, Width], None] = intrinsic(_prefetch)
+load: Callable[[Float32Array, SupportsIndex, Width], Row] = intrinsic(_load)
+store: Callable[[Float32Array, SupportsIndex, Row], None] = intrinsic(_store)
+prefetch: Callable[[Float32Array, SupportsIndex, Width], None] = intrinsic(_prefetch)
 """Start bringing a row into the cache."""
 fill: Callable[[Number, Width], Row] = intrinsic(_fill)
 dot: Callable[[Row, Row], np.float32] = intrinsic(_dot)
 axpy: Callable[[Number, Row, Row], Row] = intrinsic(_axpy)
 """a·x + y"""
-dots: Callable[[Floats, Indices, int, Row], Row] = intrinsic(_dots)
+dots: Callable[[Float32Array, IndexArray, int, Row], Row] = intrinsic(_dots)
 """`matrix[batches[index]] @ x`, where `batches` has `LANES` columns."""
-blend: Callable[[Floats, Indices, int, Row, Row], Row] = intrinsic(_blend)
+blend: Callable[[Float32Array, IndexArray, int, Row, Row], Row] = intrinsic(_blend)
 """`weights @ matrix[batches[index]] + y`"""
 multiply: Callable[[Row, Row], Row] = _lane_by_lane(lambda builder, x, y: builder.fmul(x, y))
 divide: Callable[[Row, Row], Row] = _lane_by_lane(lambda builder, x, y: builder.fdiv(x, y))

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from elicitlab.arrays import Doubles, Longs
+from elicitlab.arrays import Float64Array, Int64Array
 from elicitlab.components import Need
 from elicitlab.metrics.lists import Lists, Selection
 from elicitlab.results import Family, MetricInfo
 
-PerUser: TypeAlias = Callable[[Lists], Doubles]
-OfSelection: TypeAlias = Callable[[Lists, Selection], Doubles]
-OfCounts: TypeAlias = Callable[[Longs], float]
+PerUser: TypeAlias = Callable[[Lists], Float64Array]
+OfSelection: TypeAlias = Callable[[Lists, Selection], Float64Array]
+OfCounts: TypeAlias = Callable[[Int64Array], float]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from elicitlab.arrays import NO_ITEM, Doubles, Floats, Indices
+from elicitlab.arrays import NO_ITEM, Float32Array, Float64Array, IndexArray
 from elicitlab.data.population import Features
 from elicitlab.kernels import kernel
 from elicitlab.kernels.ragged import Ragged
@@ -17,12 +17,12 @@ _AT_ONCE = len(_WIDTH) * LANES
 class Distances(NamedTuple):
     """From an item to a set of others. Pairs in which an item has no features are skipped."""
 
-    total: Doubles
-    least: Doubles
-    pairs: Doubles
+    total: Float64Array
+    least: Float64Array
+    pairs: Float64Array
 
 
-def jaccard(items: Ragged, users: Indices, others: Ragged, features: Features) -> Distances:
+def jaccard(items: Ragged, users: IndexArray, others: Ragged, features: Features) -> Distances:
     """From each member of row `n` of `items` to row `users[n]` of `others`."""
     distances = Distances(*np.zeros((3, len(items.members))))
     table, scratch = (np.zeros((rows, _AT_ONCE), np.float32) for rows in (features.total, 3))
@@ -33,11 +33,11 @@ def jaccard(items: Ragged, users: Indices, others: Ragged, features: Features) -
 @kernel
 def _jaccard(
     items: Ragged,
-    users: Indices,
+    users: IndexArray,
     others: Ragged,
     features: Ragged,
-    table: Floats,
-    scratch: Floats,
+    table: Float32Array,
+    scratch: Float32Array,
     out: Distances,
 ) -> None:
     """Give each of a few items a lane. `table[feature]` is 1 in the lanes that have the feature."""
@@ -72,7 +72,9 @@ def _jaccard(
 
 
 @kernel
-def _mark(batch: Indices, features: Ragged, table: Floats, sizes: Floats, mark: int) -> None:
+def _mark(
+    batch: IndexArray, features: Ragged, table: Float32Array, sizes: Float32Array, mark: int
+) -> None:
     for lane, item in enumerate(batch):
         if item != NO_ITEM:
             sizes[lane] = mark * (features.starts[item + 1] - features.starts[item])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from elicitlab.arrays import NO_ITEM, Doubles, Indices, Longs, Mask
+from elicitlab.arrays import NO_ITEM, BoolArray, Float64Array, IndexArray, Int64Array
 from elicitlab.data.ratings import HIGHEST
 from elicitlab.kernels import kernel
 from elicitlab.kernels.ragged import Ragged
@@ -13,7 +13,7 @@ _ALPHA = 0.5
 
 
 @selection_metric("diversity", "features")
-def eild(lists: Lists, selection: Selection) -> Doubles:
+def eild(lists: Lists, selection: Selection) -> Float64Array:
     """Expected intra-list distance: a listed item's mean distance to the others."""
     total, _, pairs = lists.distances(lists.chosen(selection))
     return lists.per_entry(
@@ -22,7 +22,7 @@ def eild(lists: Lists, selection: Selection) -> Doubles:
 
 
 @selection_metric("diversity", "features")
-def subtopic_recall(lists: Lists, selection: Selection) -> Doubles:
+def subtopic_recall(lists: Lists, selection: Selection) -> Float64Array:
     """The share of all features that the list covers."""
     everything = np.ones(lists.exam.cutoff)
     return (
@@ -32,7 +32,7 @@ def subtopic_recall(lists: Lists, selection: Selection) -> Doubles:
 
 
 @user_metric("diversity", "features")
-def alpha_ndcg(lists: Lists) -> Doubles:
+def alpha_ndcg(lists: Lists) -> Float64Array:
     """An nDCG in which a hit gains 1 for each feature, halved by each earlier hit with it."""
     gained = (
         _cascade(lists, lists.hits, np.where(lists.hits, _ALPHA, 0), lists.exam.discounts) / _ALPHA
@@ -41,7 +41,7 @@ def alpha_ndcg(lists: Lists) -> Doubles:
 
 
 @user_metric("diversity", "features")
-def err_ia(lists: Lists) -> Doubles:
+def err_ia(lists: Lists) -> Float64Array:
     """Intent-aware expected reciprocal rank: how soon each of the user's interests is satisfied."""
     chances = lists.at_hits((np.exp2(lists.exam.stars) - 1) / 2**HIGHEST)
     reciprocals = 1 / np.arange(1, lists.exam.cutoff + 1)
@@ -51,10 +51,10 @@ def err_ia(lists: Lists) -> Doubles:
 def _cascade(
     lists: Lists,
     selection: Selection,
-    chances: Doubles,
-    discounts: Doubles,
+    chances: Float64Array,
+    discounts: Float64Array,
     by_profile: bool = False,
-) -> Doubles:
+) -> Float64Array:
     """Read down each list. An item satisfies, by its chance, what is left of each of its features.
 
     All features weigh 1, or each its share of the features in the user's profile.
@@ -69,16 +69,16 @@ def _cascade(
 
 @kernel
 def _read(
-    items: Indices,
-    chances: Doubles,
-    discounts: Doubles,
-    users: Indices,
+    items: IndexArray,
+    chances: Float64Array,
+    discounts: Float64Array,
+    users: IndexArray,
     profiles: Ragged,
     uniform: bool,
     features: Ragged,
-    owner: Longs,
-    left: Doubles,
-    gained: Doubles,
+    owner: Int64Array,
+    left: Float64Array,
+    gained: Float64Array,
 ) -> None:
     # `left[feature]` counts only while `owner[feature]` is this row, so it needs no clearing.
     for row in range(len(users)):
@@ -100,7 +100,7 @@ def _read(
         gained[row] /= max(mentions, 1)
 
 
-def _ideal_alpha_dcg(exam: Exam) -> Doubles:
+def _ideal_alpha_dcg(exam: Exam) -> Float64Array:
     relevant, (of_item, total) = exam.relevant, exam.features
     ideal, taken = np.zeros(relevant.n_users), np.zeros(len(relevant), np.bool_)
     _greedy(relevant.profiles, of_item, exam.ties, exam.discounts, np.ones(total), taken, ideal)
@@ -111,11 +111,11 @@ def _ideal_alpha_dcg(exam: Exam) -> Doubles:
 def _greedy(
     relevant: Ragged,
     features: Ragged,
-    ties: Indices,
-    discounts: Doubles,
-    left: Doubles,
-    taken: Mask,
-    ideal: Doubles,
+    ties: IndexArray,
+    discounts: Float64Array,
+    left: Float64Array,
+    taken: BoolArray,
+    ideal: Float64Array,
 ) -> None:
     for user in range(len(ideal)):
         start, stop = relevant.starts[user], relevant.starts[user + 1]

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from elicitlab.arrays import NO_ITEM, Doubles, Floats, Indices, Longs, Mask
+from elicitlab.arrays import NO_ITEM, BoolArray, Float32Array, Float64Array, IndexArray, Int64Array
 from elicitlab.data.population import Features, Scale
 from elicitlab.data.ratings import HIGHEST, Ratings
 from elicitlab.kernels.ragged import Ragged
@@ -15,7 +15,7 @@ from elicitlab.metrics.distances import Distances, jaccard
 
 T = TypeVar("T")
 
-Selection: TypeAlias = Mask
+Selection: TypeAlias = BoolArray
 """Marks some entries of the lists."""
 
 
@@ -28,11 +28,11 @@ class Exam:
     cutoff: int
     features: Features
     scale: Scale
-    ties: Indices
+    ties: IndexArray
     _shared: dict[object, Any] = field(default_factory=dict)
 
     @cached_property
-    def users(self) -> Indices:
+    def users(self) -> IndexArray:
         """Those who have a test rating. Every array of a metric has one row for each."""
         return np.flatnonzero(self.test.sizes).astype(np.int32)
 
@@ -41,17 +41,17 @@ class Exam:
         return self.test.where(self.test.values > self.threshold)
 
     @cached_property
-    def n_relevant(self) -> Longs:
+    def n_relevant(self) -> Int64Array:
         return self.relevant.sizes[self.users]
 
     @cached_property
-    def stars(self) -> Doubles:
+    def stars(self) -> Float64Array:
         """Each relevant rating on 1 to 5. Implicit events are all alike."""
         values = self.relevant.values.astype(np.float64)
         return np.full_like(values, HIGHEST) if self.test.implicit else values
 
     @cached_property
-    def discounts(self) -> Doubles:
+    def discounts(self) -> Float64Array:
         return np.asarray(1 / np.log2(np.arange(self.cutoff) + 2.0))
 
     def once(self, compute: Callable[["Exam"], T]) -> T:
@@ -67,9 +67,9 @@ class Lists:
     """What one arm recommended and predicted, beside the known ratings that metrics refer to."""
 
     exam: Exam
-    items: Indices
+    items: IndexArray
     known: Ratings
-    predicted: Floats
+    predicted: Float32Array
     """One for each test rating, if a metric needs them."""
 
     @cached_property
@@ -77,7 +77,7 @@ class Lists:
         return np.not_equal(self.items, NO_ITEM)
 
     @cached_property
-    def _places(self) -> Longs:
+    def _places(self) -> Int64Array:
         return self.exam.relevant.locate(self.exam.users, self.items)
 
     @cached_property
@@ -85,15 +85,15 @@ class Lists:
         return self._places >= 0
 
     @cached_property
-    def n_hits(self) -> Doubles:
+    def n_hits(self) -> Float64Array:
         return row_sums(self.hits)
 
-    def at_hits(self, of_relevant: Doubles) -> Doubles:
+    def at_hits(self, of_relevant: Float64Array) -> Float64Array:
         """Lay one number for each relevant rating out on the lists, with 0 at each miss."""
         return np.append(of_relevant, 0)[self._places]
 
     @cached_property
-    def popularity(self) -> Longs:
+    def popularity(self) -> Int64Array:
         return self.known.popularity.take(self.items)
 
     @cached_property
@@ -111,23 +111,23 @@ class Lists:
         return Ragged.of_lists(items, self.exam.users, self.known.n_users)
 
     @cached_property
-    def _lengths(self) -> Doubles:
+    def _lengths(self) -> Float64Array:
         return row_sums(self.listed)
 
-    def per_entry(self, terms: Doubles | Longs, selection: Selection) -> Doubles:
+    def per_entry(self, terms: Float64Array | Int64Array, selection: Selection) -> Float64Array:
         """The sum of the selected terms over the list's length; 0 for an empty list."""
         return share(row_sums(terms * selection), self._lengths)
 
-    def if_relevant(self, values: Doubles) -> Doubles:
+    def if_relevant(self, values: Float64Array) -> Float64Array:
         """Leave out the users who have no relevant test item."""
         return np.where(self.exam.n_relevant > 0, values, np.nan)
 
 
-def row_sums(matrix: Doubles | Longs | Mask) -> Doubles:
+def row_sums(matrix: Float64Array | Int64Array | BoolArray) -> Float64Array:
     # Several times as fast as `sum` on rows this short.
     return matrix.astype(np.float64, copy=False) @ np.ones(matrix.shape[1])
 
 
-def share(part: Doubles | Longs, whole: Doubles | Longs) -> Doubles:
+def share(part: Float64Array | Int64Array, whole: Float64Array | Int64Array) -> Float64Array:
     """A quotient in which a mean of nothing is 0."""
     return np.divide(part, whole, out=np.zeros(part.shape), where=whole != 0)

@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from elicitlab.arrays import Doubles
+from elicitlab.arrays import Float64Array
 from elicitlab.metrics.base import selection_metric, user_metric
 from elicitlab.metrics.lists import Lists, Selection, share
 
 
 @selection_metric("novelty")
-def epc(lists: Lists, selection: Selection) -> Doubles:
+def epc(lists: Lists, selection: Selection) -> Float64Array:
     """Expected popularity complement: the share of users who have not rated a listed item."""
     raters = int(np.count_nonzero(lists.known.sizes)) or 1
     return lists.per_entry(1 - lists.popularity / raters, selection)
 
 
 @selection_metric("novelty")
-def efd(lists: Lists, selection: Selection) -> Doubles:
+def efd(lists: Lists, selection: Selection) -> Float64Array:
     """Expected free discovery: −log2 of a listed item's share of all known ratings."""
     counts, total = lists.known.popularity, max(len(lists.known), 1)
     rarest = counts.min(where=counts > 0, initial=total)  # an unseen item counts as this rare
@@ -23,18 +23,18 @@ def efd(lists: Lists, selection: Selection) -> Doubles:
 
 
 @selection_metric("novelty", "features")
-def epd(lists: Lists, selection: Selection) -> Doubles:
+def epd(lists: Lists, selection: Selection) -> Float64Array:
     """Expected profile distance: a listed item's mean distance to what the user has rated."""
     return lists.per_entry(share(lists.to_profile.total, lists.to_profile.pairs), selection)
 
 
 @selection_metric("serendipity", "features")
-def cbs(lists: Lists, selection: Selection) -> Doubles:
+def cbs(lists: Lists, selection: Selection) -> Float64Array:
     """Content-based surprise: a listed item's distance to the nearest that the user has rated."""
     return lists.per_entry(lists.to_profile.least, selection)
 
 
 @user_metric("novelty", higher=False)
-def average_popularity(lists: Lists) -> Doubles:
+def average_popularity(lists: Lists) -> Float64Array:
     """The mean number of known ratings of the listed items."""
     return lists.per_entry(lists.popularity, lists.listed)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from elicitlab.arrays import Floats, Indices, Longs
+from elicitlab.arrays import Float32Array, IndexArray, Int64Array
 from elicitlab.data.knowledge import Knowledge
 from elicitlab.data.ratings import Ratings
 from elicitlab.interrupts import checkpoint
@@ -38,13 +38,13 @@ _AHEAD = 2
 class _Batches(NamedTuple):
     """Each row's ratings, `LANES` at a time. The padding has no weight."""
 
-    starts: Longs
-    rated: Indices
-    extra: Floats
+    starts: Int64Array
+    rated: IndexArray
+    extra: Float32Array
     """The confidence above 1."""
-    pull: Floats
+    pull: Float32Array
     """The confidence times the target."""
-    errors: Floats
+    errors: Float32Array
     """Room for one number for each rating of the longest row."""
 
 
@@ -80,7 +80,7 @@ class Als(Factorisation):
         pull = (1 + extra) * (values > 0 if ratings.implicit else values)
         return _Batches(starts, rated, extra, pull, np.empty_like(values[: np.diff(starts).max()]))
 
-    def _improve(self, rows: Floats, batches: _Batches, fixed: Floats) -> None:
+    def _improve(self, rows: Float32Array, batches: _Batches, fixed: Float32Array) -> None:
         gram = (fixed.T @ fixed).astype(np.float64) + self.regularization * np.eye(fixed.shape[1])
         matrices = as_rows(gram), as_rows(np.linalg.inv(gram))
         # The higher the confidence, the further a row's own matrix is from the shared one.
@@ -90,7 +90,13 @@ class Als(Factorisation):
 
 
 @kernel
-def _pad(profiles: Ragged, values: Floats, starts: Longs, rated: Indices, padded: Floats) -> None:
+def _pad(
+    profiles: Ragged,
+    values: Float32Array,
+    starts: Int64Array,
+    rated: IndexArray,
+    padded: Float32Array,
+) -> None:
     for index in range(len(starts) - 1):
         shift = starts[index] * LANES - profiles.starts[index]
         for at in range(profiles.starts[index], profiles.starts[index + 1]):
@@ -99,12 +105,12 @@ def _pad(profiles: Ragged, values: Floats, starts: Longs, rated: Indices, padded
 
 @kernel
 def _descend(
-    rows: Floats,
+    rows: Float32Array,
     batches: _Batches,
-    fixed: Floats,
-    gram: Floats,
-    inverse: Floats,
-    scratch: Floats,
+    fixed: Float32Array,
+    gram: Float32Array,
+    inverse: Float32Array,
+    scratch: Float32Array,
     width: Width,
 ) -> None:
     """Move each row to the lowest loss along its gradient, preconditioned by the Gram matrix.
@@ -135,7 +141,7 @@ def _descend(
 
 
 @kernel
-def _times(matrix: Floats, row: Row, scratch: Floats, width: Width) -> Row:
+def _times(matrix: Float32Array, row: Row, scratch: Float32Array, width: Width) -> Row:
     """A symmetric matrix times a row."""
     store(scratch, 0, row)
     even = odd = fill(0, width)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import numpy as np
 
-from elicitlab.arrays import Floats, Indices
+from elicitlab.arrays import Float32Array, IndexArray
 from elicitlab.components import Component, Need, Registry
 from elicitlab.data.knowledge import Knowledge
 from elicitlab.data.ratings import Ratings
@@ -14,10 +14,10 @@ from elicitlab.kernels.ranking import blocks
 
 class Model(ABC):
     @abstractmethod
-    def scores(self, users: Indices) -> Floats:
+    def scores(self, users: IndexArray) -> Float32Array:
         """These users' scores for all items, in a new array. Predicted ratings are on 1 to 5."""
 
-    def scores_of(self, ratings: Ratings) -> Floats:
+    def scores_of(self, ratings: Ratings) -> Float32Array:
         """The score of each rating's user for its item."""
         raters = np.flatnonzero(ratings.sizes).astype(np.int32)
         out = np.empty(len(ratings), np.float32)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from elicitlab.arrays import Floats
+from elicitlab.arrays import Float32Array
 from elicitlab.components import Means
 from elicitlab.data.knowledge import Knowledge
 from elicitlab.data.ratings import HIGHEST
@@ -54,13 +54,13 @@ class Ease(Recommender):
         return 4 * items * (2 * items + 8 * _BAND)  # an arm keeps its first model beside the latest
 
 
-def _bands(matrix: Floats) -> Iterator[slice]:
+def _bands(matrix: Float32Array) -> Iterator[slice]:
     for start in range(0, len(matrix), _BAND):
         checkpoint()
         yield slice(start, start + _BAND)
 
 
-def _invert(matrix: Floats) -> None:
+def _invert(matrix: Float32Array) -> None:
     """Gauss-Jordan by bands, in place. One call to LAPACK could not be stopped for many seconds."""
     for pivot in _bands(matrix):
         inverse = np.linalg.inv(matrix[pivot, pivot])

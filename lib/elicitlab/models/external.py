@@ -6,7 +6,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from elicitlab.arrays import Floats, Indices
+from elicitlab.arrays import Float32Array, IndexArray
 from elicitlab.components import Call, Name, Need
 from elicitlab.data.knowledge import Knowledge
 from elicitlab.data.ratings import LOWEST
@@ -59,7 +59,7 @@ class RankedLists(Model):
     lists: Ragged
     n_items: int
 
-    def scores(self, users: Indices) -> Floats:
+    def scores(self, users: IndexArray) -> Float32Array:
         scores = np.full((len(users), self.n_items), -np.inf, np.float32)
         for row, user in zip(scores, users, strict=True):
             listed = self.lists.members[self.lists.starts[user] : self.lists.starts[user + 1]]

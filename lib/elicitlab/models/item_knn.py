@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array
 
-from elicitlab.arrays import Floats, Indices, Longs
+from elicitlab.arrays import Float32Array, IndexArray, Int64Array
 from elicitlab.data.knowledge import Knowledge
 from elicitlab.data.ratings import Ratings
 from elicitlab.interrupts import checkpoint
@@ -21,19 +21,19 @@ Neighbours = Annotated[
 
 
 class _Rows(NamedTuple):
-    starts: Longs
-    members: Indices
-    values: Floats
+    starts: Int64Array
+    members: IndexArray
+    values: Float32Array
 
 
 class _Nearest(NamedTuple):
     """Each item's neighbours so far, the nearest first, with cosine × the item's own length."""
 
-    items: Indices
-    scores: Floats
-    floors: Floats
+    items: IndexArray
+    scores: Float32Array
+    floors: Float32Array
     """The last column of `scores`, side by side, since most offers get no further."""
-    ties: Indices
+    ties: IndexArray
 
 
 @RECOMMENDERS.register("item_knn")
@@ -48,7 +48,7 @@ class ItemKnn(Recommender):
     def fit(self, knowledge: Knowledge) -> ItemWeights:
         return self.link(knowledge.known, knowledge.ties)
 
-    def link(self, known: Ratings, ties: Indices) -> ItemWeights:
+    def link(self, known: Ratings, ties: IndexArray) -> ItemWeights:
         items, raters = known.n_items, known.by_item
         lengths = np.sqrt(raters.sum_by_user(raters.values**2))
         shrink = (1 / np.where(lengths > 0, lengths, 1)).astype(np.float32)
@@ -79,7 +79,12 @@ class ItemKnn(Recommender):
 
 @kernel
 def _multiply(
-    item: int, by_item: _Rows, by_user: _Rows, passed: Longs, products: Floats, met: Indices
+    item: int,
+    by_item: _Rows,
+    by_user: _Rows,
+    passed: Int64Array,
+    products: Float32Array,
+    met: IndexArray,
 ) -> int:
     """Add up the item's product with each later item, and give the number of terms.
 
@@ -102,7 +107,7 @@ def _multiply(
 
 @kernel
 def _introduce(
-    item: int, others: Indices, products: Floats, shrink: Floats, nearest: _Nearest
+    item: int, others: IndexArray, products: Float32Array, shrink: Float32Array, nearest: _Nearest
 ) -> None:
     """Offer the item and each other to one another as neighbours, and leave `products` all zero."""
     floors = nearest.floors

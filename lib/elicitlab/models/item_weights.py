@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy.sparse import csr_array
 
-from elicitlab.arrays import Floats, Indices
+from elicitlab.arrays import Float32Array, IndexArray
 from elicitlab.data.ratings import Ratings
 from elicitlab.models.base import Model
 
@@ -21,9 +21,9 @@ def as_sparse(ratings: Ratings) -> Sparse:
 @dataclass(frozen=True, eq=False)
 class ItemWeights(Model):
     profiles: Sparse
-    weights: "Sparse | Floats"
+    weights: "Sparse | Float32Array"
     """Row `i` is what a rating of item `i` adds, for each unit of its value."""
 
-    def scores(self, users: Indices) -> Floats:
+    def scores(self, users: IndexArray) -> Float32Array:
         scores = self.profiles[users] @ self.weights
         return scores if isinstance(scores, np.ndarray) else scores.toarray()

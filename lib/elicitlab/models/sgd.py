@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from elicitlab.arrays import Floats, Indices, Longs
+from elicitlab.arrays import Float32Array, IndexArray, Int64Array
 from elicitlab.components import Need
 from elicitlab.data.knowledge import Knowledge
 from elicitlab.data.ratings import MIDDLE, Ratings
@@ -81,7 +81,9 @@ def _shuffled(known: Ratings, seed: int) -> _Visits:
 
 
 @kernel
-def _assign(items: Indices, item_piles: Longs, piles: NDArray[np.uint16], sizes: Longs) -> None:
+def _assign(
+    items: IndexArray, item_piles: Int64Array, piles: NDArray[np.uint16], sizes: Int64Array
+) -> None:
     for at in range(len(items)):
         piles[at] ^= item_piles[np.uint32(items[at])]
         sizes[piles[at]] += 1
@@ -89,7 +91,11 @@ def _assign(items: Indices, item_piles: Longs, piles: NDArray[np.uint16], sizes:
 
 @kernel
 def _deal(
-    profiles: Ragged, values: Floats, piles: NDArray[np.uint16], free: Longs, visits: _Visits
+    profiles: Ragged,
+    values: Float32Array,
+    piles: NDArray[np.uint16],
+    free: Int64Array,
+    visits: _Visits,
 ) -> None:
     for user in range(len(profiles.starts) - 1):
         for at in range(profiles.starts[user], profiles.starts[user + 1]):
@@ -101,10 +107,10 @@ def _deal(
 @kernel
 def _epoch(
     visits: _Visits,
-    users: Floats,
-    items: Floats,
-    user_bias: Floats,
-    item_bias: Floats,
+    users: Float32Array,
+    items: Float32Array,
+    user_bias: Float32Array,
+    item_bias: Float32Array,
     rate: np.float32,
     decay: np.float32,
     width: Width,

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from elicitlab.arrays import Doubles, Indices, Longs, Mask
+from elicitlab.arrays import BoolArray, Float64Array, IndexArray, Int64Array
 from elicitlab.data.dataset import Dataset
 from elicitlab.data.population import Population, profile_sizes
 from elicitlab.errors import Refusal
@@ -104,7 +104,7 @@ class Holdout(Protocol):
             )
         return replace(self._split(known, active, seed), listed_from=only(scenario.catalogue(0), 0))
 
-    def _split(self, population: Population, active: Mask, seed: int) -> Scenario:
+    def _split(self, population: Population, active: BoolArray, seed: int) -> Scenario:
         ratings = population.ratings
         training = self._training_sizes(ratings.sizes)
         draws = stream(seed, "known").random(ratings.n_users)
@@ -126,24 +126,24 @@ class Holdout(Protocol):
         )
         return self.realistic(scenario, seed)
 
-    def _training_sizes(self, sizes: Longs) -> Longs:
+    def _training_sizes(self, sizes: Int64Array) -> Int64Array:
         """A user with two ratings or more keeps at least one for training and one for the test."""
         wanted = np.minimum(np.rint(self.train_fraction * sizes), sizes - 1)
         return np.asarray(np.clip(wanted, 1, sizes), np.int64)
 
-    def _known_sizes(self, training: Longs, draws: Doubles | float) -> Longs:
+    def _known_sizes(self, training: Int64Array, draws: Float64Array | float) -> Int64Array:
         if self.known_fraction is None:
             return np.minimum(training, self.known_count or 0)
         low, high = sorted(self.known_fraction)
         return np.rint((low + draws * (high - low)) * training).astype(np.int64)
 
-    def _can_hide(self, sizes: Longs) -> Mask:
+    def _can_hide(self, sizes: Int64Array) -> BoolArray:
         training = self._training_sizes(sizes)
         return self._known_sizes(training, 0.0) < training
 
 
 @kernel
-def _shuffle_each(starts: Longs, draws: Doubles, places: Indices) -> None:
+def _shuffle_each(starts: Int64Array, draws: Float64Array, places: IndexArray) -> None:
     """Give each user's ratings the places 0, 1, 2 … in a random order."""
     for user in range(len(starts) - 1):
         own = places[starts[user] : starts[user + 1]]

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from elicitlab.arrays import Longs
+from elicitlab.arrays import Int64Array
 from elicitlab.components import Component, Means
 from elicitlab.data.ratings import Ratings
 from elicitlab.protocols.scenario import NEVER, Scenario
@@ -49,7 +49,7 @@ class Realism(Component):
             tested[self._undrawn(ratings, np.flatnonzero(tested != NEVER), seed)] = NEVER
         return replace(scenario, hidden=hidden, tested=tested)
 
-    def _undrawn(self, ratings: Ratings, places: Longs, seed: int) -> Longs:
+    def _undrawn(self, ratings: Ratings, places: Int64Array, seed: int) -> Int64Array:
         """Drawing without replacement is a race in which each runs as fast as its weight."""
         times = stream(seed, "debias").exponential(size=len(places))
         times *= ratings.popularity[ratings.items[places]] ** float(self.debias_exponent)

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from elicitlab.arrays import Indices, Longs, Mask
+from elicitlab.arrays import BoolArray, IndexArray, Int64Array
 from elicitlab.data.population import Population
 
 Rounds: TypeAlias = NDArray[np.int16]
@@ -24,10 +24,10 @@ class Calendar(NamedTuple):
     period: int
     """In seconds."""
 
-    def round_of(self, times: Longs) -> Longs:
+    def round_of(self, times: Int64Array) -> Int64Array:
         return (times - self.first_round) // self.period + 1
 
-    def start_of(self, rounds: Rounds) -> Longs:
+    def start_of(self, rounds: Rounds) -> Int64Array:
         return self.first_round + (rounds.astype(np.int64) - 1) * self.period
 
 
@@ -37,7 +37,7 @@ class Scenario:
     rounds: int
     arrives: Rounds
     """When each rating becomes known without being asked for."""
-    hidden: Mask
+    hidden: BoolArray
     """The ratings that a question can elicit."""
     tested: Rounds
     """The round at whose end each rating is a test rating."""
@@ -52,19 +52,19 @@ class Scenario:
         """Without a calendar nothing arrives by itself, and every round has the same test."""
         return self.calendar is None
 
-    def test(self, round: int) -> Mask:
+    def test(self, round: int) -> BoolArray:
         return np.equal(self.tested, round) | np.equal(self.tested, ALWAYS)
 
-    def active(self, round: int) -> Mask:
+    def active(self, round: int) -> BoolArray:
         return self.active_from <= max(round, 1)
 
-    def active_users(self, round: int) -> Indices:
+    def active_users(self, round: int) -> IndexArray:
         return np.flatnonzero(self.active(round)).astype(np.int32)
 
-    def catalogue(self, round: int) -> Mask:
+    def catalogue(self, round: int) -> BoolArray:
         return self.listed_from <= round
 
 
-def only(mask: Mask, round: int) -> Rounds:
+def only(mask: BoolArray, round: int) -> Rounds:
     """`round` where the mask holds, and never elsewhere."""
     return NEVER - mask * np.int16(NEVER - round)  # unlike `where`, no branch to mispredict

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from pydantic import Field, model_validator
 
-from elicitlab.arrays import Longs
+from elicitlab.arrays import Int64Array
 from elicitlab.data.dataset import Dataset
 from elicitlab.data.population import Population
 from elicitlab.errors import Refusal
@@ -132,7 +132,7 @@ class Temporal(Protocol):
         return calendar, periods - self.warmup_periods - 1
 
 
-def _times(population: Population) -> Longs:
+def _times(population: Population) -> Int64Array:
     assert population.times is not None
     return population.times
 

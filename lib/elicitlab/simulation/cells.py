@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from elicitlab.arrays import NO_ITEM, Doubles, Indices, Mask
+from elicitlab.arrays import NO_ITEM, BoolArray, Float64Array, IndexArray
 from elicitlab.data.population import Features
 from elicitlab.data.ratings import Ratings
 from elicitlab.metrics import CatalogueMetric, UserMetric
@@ -14,10 +14,10 @@ from elicitlab.simulation.ledger import Ledger
 from elicitlab.spec import Segments
 
 
-def groups(ledger: Ledger, round: int) -> Mask:
+def groups(ledger: Ledger, round: int) -> BoolArray:
     """Who is in each group, by group and user."""
     solicitees, respondents = ledger.solicitees, ledger.respondents
-    members: dict[Group, Mask] = {
+    members: dict[Group, BoolArray] = {
         "all": np.ones_like(solicitees),
         "active": ledger.scenario.active(round),
         "solicitees": solicitees,
@@ -28,11 +28,11 @@ def groups(ledger: Ledger, round: int) -> Mask:
     return np.array([members[group] for group in GROUPS])
 
 
-def segments(edges: Segments, known: Ratings, features: Features) -> Mask:
+def segments(edges: Segments, known: Ratings, features: Features) -> BoolArray:
     """Who is in each segment: everyone in the first, and then in the order of `edges.labels`."""
     rows = [np.ones(known.n_users, np.bool_)]
 
-    def divide(trait: Doubles, upper: tuple[float, ...], defined: Mask | bool) -> None:
+    def divide(trait: Float64Array, upper: tuple[float, ...], defined: BoolArray | bool) -> None:
         bucket = np.searchsorted(upper, trait)
         rows.extend((bucket == n) & defined for n in range(len(upper) + 1))
 
@@ -51,8 +51,8 @@ def segments(edges: Segments, known: Ratings, features: Features) -> Mask:
 
 
 def pool(
-    examiner: Examiner, cells: Mask, values: Doubles, lists: Indices
-) -> tuple[Doubles, Doubles]:
+    examiner: Examiner, cells: BoolArray, values: Float64Array, lists: IndexArray
+) -> tuple[Float64Array, Float64Array]:
     """How many users count, and their figure, by group, segment, effect and metric."""
     members, exam = cells.astype(np.float64), examiner.exam
     counted = ~np.isnan(values)
@@ -63,7 +63,7 @@ def pool(
             weights[:, n] *= exam.test.sizes[exam.users]
             terms[:, n], powers[n] = terms[:, n] ** metric.power * weights[:, n], metric.power
 
-    def summed(by_user: Doubles | Mask) -> Doubles:
+    def summed(by_user: Float64Array | BoolArray) -> Float64Array:
         return np.tensordot(members, by_user, axes=(2, 2))
 
     users = summed(counted)

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from elicitlab.arrays import Floats, Indices, Longs
+from elicitlab.arrays import Float32Array, IndexArray, Int64Array
 from elicitlab.data.knowledge import extent
 from elicitlab.data.ratings import Ratings
 from elicitlab.kernels.ragged import Ragged, starts_of
@@ -33,7 +33,7 @@ class Desk:
     answers: Callable[[str], bytes | None]
     _asked: int = 0
 
-    def questions(self, name: str, users: Indices, count: int, barred: Ragged) -> Indices:
+    def questions(self, name: str, users: IndexArray, count: int, barred: Ragged) -> IndexArray:
         def turn() -> Turn:
             # Each row of `barred` begins with the known items, which the turn has already.
             owners, known = barred.owners, self.ledger.known(self.round)
@@ -47,13 +47,13 @@ class Desk:
         answer = self._answer(f"questions-{self.round + 1}-{self._asked}", turn)
         return self._as_ragged(answer).to_lists(users, count)
 
-    def factors(self, name: str) -> tuple[Floats, Floats]:
+    def factors(self, name: str) -> tuple[Float32Array, Float32Array]:
         """A row is NaN if the answer left it out."""
         known, population = self.ledger.known(self.round), self.ledger.scenario.population
         users = self._users(np.flatnonzero(known.sizes))
         answer = self._answer(self._model_key(known), lambda: self._turn(name, "factors", users))
 
-        def matrix(vectors: dict[str, list[float]] | None, ids: pl.Series) -> Floats:
+        def matrix(vectors: dict[str, list[float]] | None, ids: pl.Series) -> Float32Array:
             assert vectors is not None
             given = np.array(list(vectors.values()), np.float32)
             whole = np.full((len(ids), given.shape[1]), np.nan, np.float32)
@@ -119,10 +119,10 @@ class Desk:
             times = np.where(elicited, scenario.calendar.start_of(since[known]), times)
         return table.with_columns(timestamp=times)
 
-    def _users(self, users: Indices | Longs) -> pl.DataFrame:
+    def _users(self, users: IndexArray | Int64Array) -> pl.DataFrame:
         return self.ledger.scenario.population.user_ids.gather(users).to_frame()
 
-    def _pairs(self, users: Indices, items: Indices) -> pl.DataFrame:
+    def _pairs(self, users: IndexArray, items: IndexArray) -> pl.DataFrame:
         return self.ledger.scenario.population.pairs(users, items)
 
     def _as_ragged(self, answer: Answer) -> Ragged:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from elicitlab.arrays import Doubles, Floats, Indices
+from elicitlab.arrays import Float32Array, Float64Array, IndexArray
 from elicitlab.data.ratings import Ratings
 from elicitlab.interrupts import checkpoint
 from elicitlab.kernels.ranking import top_scored
@@ -42,7 +42,7 @@ class Examiner:
             predicted = model.scores_of(self.exam.test)
         return Observation(lists, predicted)
 
-    def measure(self, observation: Observation, known: Ratings) -> Doubles:
+    def measure(self, observation: Observation, known: Ratings) -> Float64Array:
         """Each user's values, by effect, metric and user."""
         values = np.full((2, len(self.metrics), len(self.exam.users)), np.nan)
         total = learning = Lists(self.exam, observation.lists[0], known, observation.predicted)
@@ -57,8 +57,8 @@ class Examiner:
                     values[1, n] = metric.measure(learning)
         return values
 
-    def _recommend(self, model: Model, known: Ratings) -> Indices:
-        def scores(users: Indices) -> Floats:
+    def _recommend(self, model: Model, known: Ratings) -> IndexArray:
+        def scores(users: IndexArray) -> Float32Array:
             scored = model.scores(users)
             scored[known.sizes[users] == 0] = known.popularity
             return scored

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from elicitlab.arrays import Doubles, Longs
+from elicitlab.arrays import Float64Array, Int64Array
 from elicitlab.kernels.ragged import Ragged
 from elicitlab.protocols.temporal import DAY
 from elicitlab.results import GROUPS
@@ -17,7 +17,7 @@ def conclude(trace: Trace, ledger: Ledger) -> Outcome:
     tested = weights[:, :, 0].sum(axis=0)
     elicited = np.concatenate(ledger.elicited)
 
-    def tally(questions: Ragged, places: Longs) -> list[int]:
+    def tally(questions: Ragged, places: Int64Array) -> list[int]:
         respondents = len(np.unique(np.searchsorted(ratings.starts, places, side="right")))
         solicitees = int(np.count_nonzero(questions.sizes))
         return [solicitees, respondents, len(questions.members), len(places)]
@@ -40,18 +40,18 @@ def conclude(trace: Trace, ledger: Ledger) -> Outcome:
         )
 
 
-def _mean(rounds: Figures, test_ratings: Doubles) -> Figures:
+def _mean(rounds: Figures, test_ratings: Float64Array) -> Figures:
     """Over the rounds from 1, each weighted by its test ratings."""
     weights = test_ratings[..., None, None] * (rounds.users[1:] > 0)
 
-    def weighted(figures: Doubles) -> Doubles:
-        mean: Doubles = np.nansum(figures[1:] * weights, axis=0) / weights.sum(axis=0)
+    def weighted(figures: Float64Array) -> Float64Array:
+        mean: Float64Array = np.nansum(figures[1:] * weights, axis=0) / weights.sum(axis=0)
         return mean
 
     return Figures(rounds.users[1:].mean(axis=0), weighted(rounds.baseline), weighted(rounds.value))
 
 
-def _lead(ledger: Ledger, elicited: Longs) -> tuple[float, float]:
+def _lead(ledger: Ledger, elicited: Int64Array) -> tuple[float, float]:
     """The median days by which answers beat their own dates, and the share that beat no period."""
     calendar, times = ledger.scenario.calendar, ledger.scenario.population.times
     if calendar is None or times is None or not len(elicited):

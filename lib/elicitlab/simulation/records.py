@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 import zstandard
 
-from elicitlab.arrays import Doubles, Floats, Indices, Longs, Mask
+from elicitlab.arrays import BoolArray, Float32Array, Float64Array, IndexArray, Int64Array
 from elicitlab.kernels.ragged import Ragged
 from elicitlab.models import Factors
 
@@ -28,9 +28,9 @@ class Interview:
 class Observation:
     """What an arm's model gave for the users who have test ratings."""
 
-    lists: Indices
+    lists: IndexArray
     """By effect, user and rank."""
-    predicted: Floats
+    predicted: Float32Array
     """By test rating."""
 
 
@@ -38,9 +38,9 @@ class Observation:
 class Yardstick:
     """What the baseline keeps of a round, so that the other arms need not compute it again."""
 
-    values: Doubles
+    values: Float64Array
     """By effect, metric and user."""
-    segments: Mask
+    segments: BoolArray
     """By segment and user. The first segment holds everyone."""
 
 
@@ -48,9 +48,9 @@ class Yardstick:
 class Figures:
     """An arm beside its baseline, by group, segment, effect and metric. NaN is undefined."""
 
-    users: Doubles
-    baseline: Doubles
-    value: Doubles
+    users: Float64Array
+    baseline: Float64Array
+    value: Float64Array
 
     @staticmethod
     def stack(many: Sequence["Figures"]) -> "Figures":
@@ -64,7 +64,7 @@ class Figures:
 class Evaluation:
     observation: Observation
     figures: Figures
-    test_ratings: Doubles
+    test_ratings: Float64Array
     """By group and segment."""
 
 
@@ -90,11 +90,11 @@ class Outcome:
     headline: Figures
     curve: Figures
     """By round, from 0, and then as `headline`, but for whole groups only."""
-    elicitation: Longs
+    elicitation: Int64Array
     """Solicitees, respondents, asked and elicited: in the whole run, then in each round from 1."""
-    asked: Longs
+    asked: Int64Array
     """By item, like `elicited`."""
-    elicited: Longs
+    elicited: Int64Array
     winners: list[list[str]]
     median_lead_days: float
     same_period_share: float

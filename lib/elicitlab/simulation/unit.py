@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from elicitlab.arrays import Indices
+from elicitlab.arrays import IndexArray
 from elicitlab.components import Parameters
 from elicitlab.data.dataset import Dataset
 from elicitlab.data.population import Population
@@ -61,7 +61,7 @@ class Unit(Parameters):
         """For what all arms of the repeat or fold have in common."""
         return derive(self.seed, self.repeat, self.fold)
 
-    def ties(self, population: Population) -> Indices:
+    def ties(self, population: Population) -> IndexArray:
         """Each item's place in the order that settles equal scores."""
         return stream(self.shared_seed, "ties").permutation(len(population.items)).astype(np.int32)
 

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from elicitlab.arrays import Doubles, Indices
+from elicitlab.arrays import Float64Array, IndexArray
 from elicitlab.components import Component, Name, Registry
 from elicitlab.kernels.ranking import Scores
 from elicitlab.strategies.view import View
@@ -23,10 +23,10 @@ class Strategy(Component):
         return self.name or self.kind
 
     @abstractmethod
-    def interview(self, view: View, users: Indices, count: int) -> None:
+    def interview(self, view: View, users: IndexArray, count: int) -> None:
         """Put at most `count` questions to each of `users`, through `view.ask`."""
 
-    def propose(self, view: View, users: Indices, count: int) -> Indices:
+    def propose(self, view: View, users: IndexArray, count: int) -> IndexArray:
         """The lists of what it would ask if nobody answered, for other strategies to build on."""
         rehearsal = view.rehearsal()
         self.interview(rehearsal, users, count)
@@ -35,18 +35,18 @@ class Strategy(Component):
 
 class Questionnaire(Strategy):
     @abstractmethod
-    def propose(self, view: View, users: Indices, count: int) -> Indices: ...
+    def propose(self, view: View, users: IndexArray, count: int) -> IndexArray: ...
 
-    def interview(self, view: View, users: Indices, count: int) -> None:
+    def interview(self, view: View, users: IndexArray, count: int) -> None:
         view.ask(users, self.propose(view, users, count))
 
 
 class Scorer(Questionnaire):
     @abstractmethod
-    def score(self, view: View) -> Doubles | Scores:
+    def score(self, view: View) -> Float64Array | Scores:
         """One score for each item, or a function that gives each user's. The highest are asked."""
 
-    def propose(self, view: View, users: Indices, count: int) -> Indices:
+    def propose(self, view: View, users: IndexArray, count: int) -> IndexArray:
         twin = self.model_copy(update={"name": None})  # members alike but for name share the work
         return view.best(view.once(twin, lambda: self.score(view)), users, count)
 

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from elicitlab.arrays import Indices
+from elicitlab.arrays import IndexArray
 from elicitlab.strategies.base import STRATEGIES, Strategy
 from elicitlab.strategies.binary_predicted import BinaryPredicted
 from elicitlab.strategies.committee import Members
@@ -37,7 +37,7 @@ class ByProfileSize(Strategy):
             raise ValueError("each size in `up_to` must be above the one before it")
         return self
 
-    def interview(self, view: View, users: Indices, count: int) -> None:
+    def interview(self, view: View, users: IndexArray, count: int) -> None:
         places = np.searchsorted(self.up_to, view.known.sizes[users])
         for place in np.unique(places).tolist():
             self.members[place].interview(view, users[places == place], count)

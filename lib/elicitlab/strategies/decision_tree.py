@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from pydantic import Field
 
-from elicitlab.arrays import NO_ITEM, Doubles, Floats, Indices, Longs
+from elicitlab.arrays import NO_ITEM, Float32Array, Float64Array, IndexArray, Int64Array
 from elicitlab.data.ratings import MIDDLE, Ratings
 from elicitlab.interrupts import checkpoint
 from elicitlab.kernels import kernel
@@ -36,12 +36,12 @@ class DecisionTree(Strategy):
     )
     min_users: int = Field(20, ge=2, lt=2**31, description="A node with fewer is a leaf")
 
-    def interview(self, view: View, users: Indices, count: int) -> None:
+    def interview(self, view: View, users: IndexArray, count: int) -> None:
         root = view.once(self, lambda: _Node(self, _Ground.of(view), view.known.sizes.nonzero()[0]))
         _descend(view, root, users, np.full(len(users), count))
 
 
-def _descend(view: View, root: "_Node", users: Indices, left: Longs) -> None:
+def _descend(view: View, root: "_Node", users: IndexArray, left: Int64Array) -> None:
     """All users go down one level at a time, so that a level's questions are put together."""
     level = [(root, np.arange(len(users)))]
     at_leaves = np.full((len(users), left.max(initial=0)), NO_ITEM, np.int32)
@@ -66,7 +66,7 @@ def _descend(view: View, root: "_Node", users: Indices, left: Longs) -> None:
     view.ask(users, np.where(np.arange(at_leaves.shape[1]) < left[:, None], at_leaves, NO_ITEM))
 
 
-def _sides(ratings: Floats) -> Longs:
+def _sides(ratings: Float32Array) -> Int64Array:
     return np.select([ratings > MIDDLE, ratings <= MIDDLE], [LIKES, DISLIKES], UNKNOWN)
 
 
@@ -75,7 +75,7 @@ class _Ground:
     """What all nodes of a tree learn from."""
 
     known: Ratings
-    ties: Indices
+    ties: IndexArray
     residuals: Sparse
     """Each rating less its user's mean: a generous user is not thereby of another taste."""
 
@@ -93,10 +93,10 @@ class _Node:
 
     tree: DecisionTree
     ground: _Ground
-    members: Longs
+    members: Int64Array
     depth: int = 0
 
-    def favourites(self) -> Doubles:
+    def favourites(self) -> Float64Array:
         """Popularity among the members, and where that is equal, among all users."""
         known, rated = self.ground.known, self.ground.residuals[self.members].indices
         return np.bincount(rated, minlength=known.n_items) + known.popularity / (known.n_users + 1)
@@ -134,7 +134,7 @@ class _Node:
             for side in (LIKES, DISLIKES, UNKNOWN)
         ]
 
-    def _raters(self, item: int) -> tuple[Longs, Floats]:
+    def _raters(self, item: int) -> tuple[Int64Array, Float32Array]:
         """Where among the members the item's raters stand, and their ratings."""
         by_item = self.ground.known.by_item
         span = slice(by_item.starts[item], by_item.starts[item + 1])
@@ -147,11 +147,11 @@ class _Node:
 @kernel
 def _gain(
     profiles: Ragged,
-    residuals: Floats,
-    rows: Longs,
-    ratings: Floats,
-    whole: Doubles,
-    parts: Doubles,
+    residuals: Float32Array,
+    rows: Int64Array,
+    ratings: Float32Array,
+    whole: Float64Array,
+    parts: Float64Array,
 ) -> float:
     """By how much the squared error falls when each branch predicts its own mean for each item.
 

@@ -1,15 +1,17 @@
 import numpy as np
 from scipy.special import entr
 
-from elicitlab.arrays import Doubles
+from elicitlab.arrays import Float64Array
 from elicitlab.data.ratings import Ratings
 from elicitlab.strategies.base import STRATEGIES, Scorer
 from elicitlab.strategies.view import View
 
 
-def entropies(known: Ratings) -> Doubles:
+def entropies(known: Ratings) -> Float64Array:
     """Of each item's ratings, in nats."""
-    sums: Doubles = entr(known.histograms / np.maximum(known.popularity, 1)[:, None]).sum(axis=1)
+    sums: Float64Array = entr(known.histograms / np.maximum(known.popularity, 1)[:, None]).sum(
+        axis=1
+    )
     return sums
 
 
@@ -19,5 +21,5 @@ class Entropy(Scorer):
 
     needs = ("ratings",)
 
-    def score(self, view: View) -> Doubles:
+    def score(self, view: View) -> Float64Array:
         return entropies(view.known)

@@ -2,7 +2,7 @@ import numpy as np
 from pydantic import Field
 from scipy.special import entr
 
-from elicitlab.arrays import Doubles
+from elicitlab.arrays import Float64Array
 from elicitlab.strategies.base import STRATEGIES, Scorer
 from elicitlab.strategies.view import View
 
@@ -18,8 +18,8 @@ class Entropy0(Scorer):
 
     unrated_weight: float = Field(0.5, ge=0, le=1, description="Each rating value weighs 1")
 
-    def score(self, view: View) -> Doubles:
+    def score(self, view: View) -> Float64Array:
         known, users = view.known, max(int(np.count_nonzero(view.known.sizes)), 1)
-        scores: Doubles = entr(known.histograms / users).sum(axis=1)
+        scores: Float64Array = entr(known.histograms / users).sum(axis=1)
         scores += self.unrated_weight * entr(1 - known.popularity / users)
         return scores

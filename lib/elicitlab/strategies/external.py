@@ -1,4 +1,4 @@
-from elicitlab.arrays import Indices
+from elicitlab.arrays import IndexArray
 from elicitlab.components import Call
 from elicitlab.strategies.base import STRATEGIES, Questionnaire
 from elicitlab.strategies.view import View
@@ -12,5 +12,5 @@ class ExternalStrategy(Questionnaire):
 
     call: Call = None
 
-    def propose(self, view: View, users: Indices, count: int) -> Indices:
+    def propose(self, view: View, users: IndexArray, count: int) -> IndexArray:
         return view.knowledge.team.questions(self.label, users, count, view.barred)

@@ -1,6 +1,6 @@
 import numpy as np
 
-from elicitlab.arrays import Doubles
+from elicitlab.arrays import Float64Array
 from elicitlab.strategies.base import STRATEGIES, Scorer
 from elicitlab.strategies.entropy import entropies
 from elicitlab.strategies.view import View
@@ -16,11 +16,11 @@ class Helf(Scorer):
 
     needs = ("ratings",)
 
-    def score(self, view: View) -> Doubles:
+    def score(self, view: View) -> Float64Array:
         known = view.known
         values = int(np.count_nonzero(known.histograms.any(axis=0)))
         users = int(np.count_nonzero(known.sizes))
         spread = entropies(known) / np.log(max(values, 2))
         fame = np.log(np.maximum(known.popularity, 1)) / np.log(max(users, 2))
-        means: Doubles = 2 * spread * fame / np.where(fame > 0, spread + fame, 1)
+        means: Float64Array = 2 * spread * fame / np.where(fame > 0, spread + fame, 1)
         return means

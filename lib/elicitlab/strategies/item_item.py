@@ -1,6 +1,6 @@
 import numpy as np
 
-from elicitlab.arrays import Floats, Indices
+from elicitlab.arrays import Float32Array, IndexArray
 from elicitlab.kernels.ranking import Scores
 from elicitlab.models.item_knn import ItemKnn, Neighbours
 from elicitlab.strategies.base import STRATEGIES, Scorer
@@ -21,7 +21,7 @@ class ItemItem(Scorer):
         model = ItemKnn(neighbours=self.neighbours).link(known, view.knowledge.ties)
         below_zero = (-1 / (1 + known.popularity)).astype(np.float32)
 
-        def nearness(users: Indices) -> Floats:
+        def nearness(users: IndexArray) -> Float32Array:
             scores = model.scores(users)
             return np.where(scores > 0, scores, below_zero)
 

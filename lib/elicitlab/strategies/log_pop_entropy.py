@@ -1,6 +1,6 @@
 import numpy as np
 
-from elicitlab.arrays import Doubles
+from elicitlab.arrays import Float64Array
 from elicitlab.strategies.base import STRATEGIES, Scorer
 from elicitlab.strategies.entropy import entropies
 from elicitlab.strategies.view import View
@@ -12,6 +12,6 @@ class LogPopEntropy(Scorer):
 
     needs = ("ratings",)
 
-    def score(self, view: View) -> Doubles:
-        scores: Doubles = np.log(np.maximum(view.known.popularity, 1)) * entropies(view.known)
+    def score(self, view: View) -> Float64Array:
+        scores: Float64Array = np.log(np.maximum(view.known.popularity, 1)) * entropies(view.known)
         return scores

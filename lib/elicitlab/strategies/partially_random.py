@@ -1,6 +1,6 @@
 from pydantic import Field
 
-from elicitlab.arrays import Indices
+from elicitlab.arrays import IndexArray
 from elicitlab.strategies.base import STRATEGIES, AnyStrategy, Strategy
 from elicitlab.strategies.popularity import Popularity
 from elicitlab.strategies.random import Random
@@ -16,7 +16,7 @@ class PartiallyRandom(Strategy):
         0.2, ge=0, le=1, description="Of the questions, the random ones; rounded to a whole number"
     )
 
-    def interview(self, view: View, users: Indices, count: int) -> None:
+    def interview(self, view: View, users: IndexArray, count: int) -> None:
         drawn = int(self.share * count + 0.5)
         for strategy, questions in (self.member, count - drawn), (Random(), drawn):
             if questions:

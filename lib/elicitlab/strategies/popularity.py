@@ -1,6 +1,6 @@
 import numpy as np
 
-from elicitlab.arrays import Doubles
+from elicitlab.arrays import Float64Array
 from elicitlab.strategies.base import STRATEGIES, Scorer
 from elicitlab.strategies.view import View
 
@@ -9,5 +9,5 @@ from elicitlab.strategies.view import View
 class Popularity(Scorer):
     """The items with the most known ratings."""
 
-    def score(self, view: View) -> Doubles:
+    def score(self, view: View) -> Float64Array:
         return view.known.popularity.astype(np.float64)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from elicitlab.arrays import Floats, Indices
+from elicitlab.arrays import Float32Array, IndexArray
 from elicitlab.data.ratings import MIDDLE
 from elicitlab.kernels.ranking import Scores
 from elicitlab.strategies.base import STRATEGIES, Scorer
@@ -39,7 +39,7 @@ class HighestLowestPredicted(Scorer):
     needs = ("scores",)
 
     def score(self, view: View) -> Scores:
-        def distances(users: Indices) -> Floats:
+        def distances(users: IndexArray) -> Float32Array:
             scores = view.model.scores(users)
             if view.predicts_ratings:
                 scores -= MIDDLE

@@ -2,7 +2,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from elicitlab.arrays import NO_ITEM, Indices
+from elicitlab.arrays import NO_ITEM, IndexArray
 from elicitlab.kernels import kernel
 from elicitlab.kernels.ragged import Ragged
 from elicitlab.strategies.base import STRATEGIES, Questionnaire
@@ -15,7 +15,7 @@ class Random(Questionnaire):
 
     seed: int = Field(0, ge=0, lt=2**31, description="Picks another random stream")
 
-    def propose(self, view: View, users: Indices, count: int) -> Indices:
+    def propose(self, view: View, users: IndexArray, count: int) -> IndexArray:
         states = view.stream("random", self.seed).bit_generator.random_raw(view.known.n_users)
         catalogue = np.flatnonzero(view.knowledge.catalogue).astype(np.int32)
         lists = np.full((len(users), count), NO_ITEM, np.int32)
@@ -27,12 +27,12 @@ class Random(Questionnaire):
 @kernel
 def _draw(
     states: NDArray[np.uint64],
-    users: Indices,
+    users: IndexArray,
     barred: Ragged,
-    catalogue: Indices,
-    barred_to: Indices,
-    swaps: Indices,
-    lists: Indices,
+    catalogue: IndexArray,
+    barred_to: IndexArray,
+    swaps: IndexArray,
+    lists: IndexArray,
 ) -> None:
     """Shuffle the catalogue only as far as needed, with a generator of each user's own."""
     for row in range(len(users)):

@@ -2,7 +2,7 @@ import numpy as np
 from pydantic import Field
 from scipy.linalg import orth
 
-from elicitlab.arrays import Doubles
+from elicitlab.arrays import Float64Array
 from elicitlab.interrupts import checkpoint
 from elicitlab.models.als import Als
 from elicitlab.models.factors import MOST_FACTORS
@@ -24,20 +24,20 @@ class Representative(Scorer):
 
     factors: int = Field(5, ge=1, le=MOST_FACTORS, description="Of its own model")
 
-    def score(self, view: View) -> Doubles:
+    def score(self, view: View) -> Float64Array:
         model = Als(factors=self.factors).factorise(view.known, view.knowledge.seed)
         ties = view.knowledge.ties
         # An orthonormal basis, so that the order does not hang on how the model scaled its factors.
         return by_volume(orth(model.items[np.argsort(ties)].astype(np.float64)))[ties]
 
 
-def by_volume(points: Doubles) -> Doubles:
+def by_volume(points: Float64Array) -> Float64Array:
     """Scores that order the points by greedily raising det(ridge × I + the sum of their squares).
 
     The ridge lets one rule serve for fewer points than dimensions, and for more.
     """
     inverse = np.eye(points.shape[1]) / _RIDGE
-    gains: Doubles = np.square(points).sum(axis=1) / _RIDGE
+    gains: Float64Array = np.square(points).sum(axis=1) / _RIDGE
     picked: list[int] = []
     while len(picked) < _PICKED and gains[best := int(gains.argmax())] > 0:
         checkpoint()

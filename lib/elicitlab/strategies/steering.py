@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from elicitlab.arrays import Doubles, Floats, Indices
+from elicitlab.arrays import Float32Array, Float64Array, IndexArray
 from elicitlab.data.ratings import MIDDLE, Ratings
 from elicitlab.kernels.ranking import Scores
 from elicitlab.models.als import Als
@@ -43,7 +43,7 @@ class Steering(Scorer):
         others = (-2 - np.argsort(order)).astype(np.float32)  # by popularity, after all candidates
         rng = view.stream("steering")
 
-        def scores(users: Indices) -> Floats:
+        def scores(users: IndexArray) -> Float32Array:
             luck = np.exp(self.jitter * rng.gumbel(size=(len(users), len(candidates))))
             scored = np.tile(others, (len(users), 1))
             scored[:, candidates] = np.maximum(gains(users) * luck, -1)
@@ -52,7 +52,7 @@ class Steering(Scorer):
         return scores
 
 
-def expected_gains(als: Als, model: Factors, known: Ratings, candidates: Indices) -> Scores:
+def expected_gains(als: Als, model: Factors, known: Ratings, candidates: IndexArray) -> Scores:
     """For each user and candidate, the chance of an answer × the rise in one correlation.
 
     It is between the user's scores and how much the items are liked, each item weighing as its
@@ -80,7 +80,7 @@ def expected_gains(als: Als, model: Factors, known: Ratings, candidates: Indices
     spread_moves = moves @ spread
     move_variance, move_aim = (spread_moves * moves).sum(axis=1), moves @ aim
 
-    def gains(users: Indices) -> Floats:
+    def gains(users: IndexArray) -> Float32Array:
         factors = model.users[users].astype(np.float64)
         scores = factors @ items[candidates].T
         step = pull - drag * scores
@@ -93,5 +93,5 @@ def expected_gains(als: Als, model: Factors, known: Ratings, candidates: Indices
     return gains
 
 
-def _correlation(covariance: Doubles, variance: Doubles) -> Doubles:
+def _correlation(covariance: Float64Array, variance: Float64Array) -> Float64Array:
     return covariance / np.sqrt(np.maximum(variance, _TINY))

@@ -3,7 +3,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from elicitlab.arrays import Indices
+from elicitlab.arrays import IndexArray
 from elicitlab.components import Means
 from elicitlab.metrics.prediction import errors, ndcg_by_user
 from elicitlab.strategies.base import STRATEGIES, Strategy
@@ -28,7 +28,7 @@ class Switching(Strategy):
         if self.target == "mae":
             means.require("`switching` with `target: mae`, unlike `target: ndcg`,", "predictions")
 
-    def interview(self, view: View, users: Indices, count: int) -> None:
+    def interview(self, view: View, users: IndexArray, count: int) -> None:
         rng = view.stream("switching")
         users, each = rng.permutation(users), round(self.explore * len(users)) // len(self.members)
         merits = []
@@ -40,7 +40,7 @@ class Switching(Strategy):
         view.winners.append(winner.label)
         winner.interview(view, users[each * len(self.members) :], count)
 
-    def _merit(self, view: View, users: Indices) -> float:
+    def _merit(self, view: View, users: IndexArray) -> float:
         answers = view.answers(users)
         if not len(answers):
             return 0

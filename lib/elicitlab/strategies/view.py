@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from elicitlab.arrays import Doubles, Floats, Indices
+from elicitlab.arrays import Float32Array, Float64Array, IndexArray
 from elicitlab.data.knowledge import Knowledge
 from elicitlab.data.ratings import Ratings
 from elicitlab.kernels.ragged import Ragged
@@ -29,7 +29,7 @@ class View:
     questions: Ragged
     """What each user has been asked in this round, in order."""
     _model: Callable[[], Model]
-    _hear: Callable[[Indices, Indices], Floats]
+    _hear: Callable[[IndexArray, IndexArray], Float32Array]
     winners: list[str] = field(default_factory=list)
     """A strategy that picks one of its members adds the name here, for the results."""
     _shared: dict[Hashable, Any] = field(default_factory=dict)
@@ -53,7 +53,7 @@ class View:
         result: T = self._shared[key]
         return result
 
-    def best(self, scores: Doubles | Scores, users: Indices, count: int) -> Indices:
+    def best(self, scores: Float64Array | Scores, users: IndexArray, count: int) -> IndexArray:
         """For each user, the highest-scored items that may be asked."""
         catalogue, ties = self.knowledge.catalogue, self.knowledge.ties
         if isinstance(scores, np.ndarray):
@@ -61,13 +61,13 @@ class View:
         (lists,) = top_scored(scores, users, count, [self.barred], catalogue, ties)
         return np.asarray(lists)
 
-    def ask(self, users: Indices, lists: Indices) -> Floats:
+    def ask(self, users: IndexArray, lists: IndexArray) -> Float32Array:
         """Put one list of questions to each user. Gives each answer, or NaN for none."""
         asked = Ragged.of_lists(lists, users, self.known.n_users)
         self.questions, self.barred = self.questions.joined(asked), self.barred.joined(asked)
         return self._hear(users, lists)
 
-    def answers(self, users: Indices) -> Ratings:
+    def answers(self, users: IndexArray) -> Ratings:
         """What these users have answered in this round."""
         lists = self.questions.to_lists(users, int(self.questions.sizes.max()))
         heard = self._hear(users, lists)

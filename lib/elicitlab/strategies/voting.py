@@ -1,7 +1,7 @@
 import numpy as np
 from pydantic import Field
 
-from elicitlab.arrays import NO_ITEM, Indices, Longs
+from elicitlab.arrays import NO_ITEM, IndexArray, Int64Array
 from elicitlab.kernels import kernel
 from elicitlab.strategies.base import STRATEGIES, Questionnaire
 from elicitlab.strategies.committee import USUAL_MEMBERS, Members
@@ -15,7 +15,7 @@ class Voting(Questionnaire):
     members: Members = USUAL_MEMBERS
     depth: int = Field(100, ge=1, le=1000, description="How many items each member lists")
 
-    def propose(self, view: View, users: Indices, count: int) -> Indices:
+    def propose(self, view: View, users: IndexArray, count: int) -> IndexArray:
         ballots = np.hstack([member.propose(view, users, self.depth) for member in self.members])
         ties = view.knowledge.ties
         places = np.zeros((len(users), max(ballots.shape[1], count)), np.int64)
@@ -25,7 +25,7 @@ class Voting(Questionnaire):
 
 
 @kernel
-def _tally(ballots: Indices, ties: Indices, votes: Longs, places: Longs) -> None:
+def _tally(ballots: IndexArray, ties: IndexArray, votes: Int64Array, places: Int64Array) -> None:
     """Give each item, once, a negative number that sorts by its votes and then by the tie order."""
     for row in range(len(ballots)):
         for item in ballots[row]:

@@ -7,30 +7,30 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from elicitlab.arrays import Doubles, Indices, Longs
+from elicitlab.arrays import Float64Array, IndexArray, Int64Array
 from elicitlab.errors import Refusal
 
-Scores: TypeAlias = ArrayLike | Callable[[Indices], ArrayLike]
+Scores: TypeAlias = ArrayLike | Callable[[IndexArray], ArrayLike]
 
 _SCORES_AT_ONCE = 2**21
 
 
 def choose(
     scores: Scores,
-    rows: Indices,
+    rows: IndexArray,
     *,
     counts: Iterable[int],
-    barred: tuple[Indices, Indices],
+    barred: tuple[IndexArray, IndexArray],
     shape: tuple[int, int],
     seed: int,
-) -> Iterator[Longs]:
+) -> Iterator[Int64Array]:
     """For each of `rows`, its `count` highest-scored columns that are not `barred`, best first."""
     users, items = shape
     ties = np.random.default_rng(seed).permutation(items)
     starts = np.append(0, np.bincount(barred[0], minlength=users).cumsum())
     by_row = barred[1][np.argsort(barred[0], kind="stable")]
 
-    rankers: Iterable[Callable[[int], Longs]]
+    rankers: Iterable[Callable[[int], Int64Array]]
     if callable(scores) or np.ndim(scores) == 2:
         rankers = (_ranker(own, ties) for own in _each_row(scores, rows, shape))
     else:
@@ -46,7 +46,7 @@ def choose(
         free[own] = True
 
 
-def _each_row(scores: Scores, rows: Indices, shape: tuple[int, int]) -> Iterator[Doubles]:
+def _each_row(scores: Scores, rows: IndexArray, shape: tuple[int, int]) -> Iterator[Float64Array]:
     if not callable(scores):
         _require_shape(np.shape(scores), shape)
         scores = np.asarray(scores).__getitem__
@@ -56,8 +56,8 @@ def _each_row(scores: Scores, rows: Indices, shape: tuple[int, int]) -> Iterator
         yield from _checked(scores(block), (len(block), shape[1]))
 
 
-def _ranker(scores: Doubles, ties: Longs) -> Callable[[int], Longs]:
-    def top(depth: int) -> Longs:
+def _ranker(scores: Float64Array, ties: Int64Array) -> Callable[[int], Int64Array]:
+    def top(depth: int) -> Int64Array:
         costs, last = -scores[ties], min(depth, len(ties)) - 1
         within = np.flatnonzero((costs <= np.partition(costs, last)[last]) & (costs < np.inf))
         return ties[within[np.argsort(costs[within], kind="stable")[:depth]]]
@@ -65,7 +65,7 @@ def _ranker(scores: Doubles, ties: Longs) -> Callable[[int], Longs]:
     return top
 
 
-def _checked(scores: ArrayLike, shape: tuple[int, ...]) -> Doubles:
+def _checked(scores: ArrayLike, shape: tuple[int, ...]) -> Float64Array:
     _require_shape(np.shape(scores), shape)
     array = np.asarray(scores, np.float64)
     if np.isnan(array).any():

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel, Field
 
-from elicitlab.arrays import Indices
+from elicitlab.arrays import IndexArray
 from elicitlab.errors import Refusal
 from elicitlab.turns.choosing import Scores, choose
 
@@ -138,10 +138,10 @@ class Turn:
         users = pl.concat([self.known["user"].unique(), self.tables["users"]["user"]])
         return {"user": users.unique().sort(), "item": self.items["item"]}
 
-    def _places(self, column: pl.Series) -> Indices:
+    def _places(self, column: pl.Series) -> IndexArray:
         return positions(column, self._ids[column.name])
 
 
-def positions(given: pl.Series, ids: pl.Series) -> Indices:
+def positions(given: pl.Series, ids: pl.Series) -> IndexArray:
     """Where each of the given ids stands among `ids`."""
     return given.cast(pl.Enum(ids)).to_physical().to_numpy().astype(np.int32)

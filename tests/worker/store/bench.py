@@ -5,9 +5,9 @@ import io
 from unittest.mock import patch
 
 from elicitlab.data.reading import ReadOptions
-from elicitlab.store import Store
 from elicitlab_app.actions import datasets, experiments
 from elicitlab_app.service import Service
+from elicitlab_worker.store import Store
 from elicitlab_worker.tasks import run_job
 from tests.servers import SPEC, TOKEN, sample_files
 

@@ -8,10 +8,10 @@ from sqlalchemy import insert, select, update
 from sqlalchemy.orm import Session
 
 from elicitlab.simulation import Finished, Paused, Step, Unit
-from elicitlab.store import jobs
-from elicitlab.store.files import trace_path, turn_paths
-from elicitlab.store.store import Transaction
-from elicitlab.store.tables import Experiment, Job, Outcome, Turn, now
+from elicitlab_worker.store import jobs
+from elicitlab_worker.store.files import trace_path, turn_paths
+from elicitlab_worker.store.store import Transaction
+from elicitlab_worker.store.tables import Experiment, Job, Outcome, Turn, now
 
 
 def finished(db: Session, experiment: str) -> tuple[dict[str, str], dict[str, bytes]]:

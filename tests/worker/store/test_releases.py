@@ -13,7 +13,7 @@ from elicitlab.simulation import ENGINE_VERSION
 from elicitlab_app.server import embedded_service
 from tests.servers import Http
 
-FOLDERS = sorted((Path(__file__).parents[1] / "fixtures").glob("data-*.tar.xz"))
+FOLDERS = sorted((Path(__file__).parents[2] / "fixtures").glob("data-*.tar.xz"))
 
 
 @pytest.fixture(scope="module", params=FOLDERS, ids=lambda path: path.name)

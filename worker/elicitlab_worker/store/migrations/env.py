@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from elicitlab.store.tables import Table
+from elicitlab_worker.store.tables import Table
 
 if hasattr(context, "config"):  # it has none when a tool merely imports this module
     context.configure(

@@ -6,10 +6,10 @@ from datetime import timedelta
 import pytest
 
 from elicitlab.errors import Refusal
-from elicitlab.store import jobs, removal
 from elicitlab_worker import sweeper, work
+from elicitlab_worker.store import jobs, removal
 from elicitlab_worker.tasks import run_job
-from tests.store.bench import Bench
+from tests.worker.store.bench import Bench
 
 
 @pytest.fixture

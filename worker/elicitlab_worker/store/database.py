@@ -13,7 +13,7 @@ from sqlalchemy.ext.compiler import compiles
 
 from elicitlab.errors import Refusal
 from elicitlab.settings import Settings
-from elicitlab.store.tables import DEFAULT_PROJECT, Project, new_id
+from elicitlab_worker.store.tables import DEFAULT_PROJECT, Project, new_id
 
 _BUSY_SECONDS = 30
 _MIGRATION_LOCK = int.from_bytes(b"elicitlb")

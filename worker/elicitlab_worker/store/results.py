@@ -8,9 +8,9 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from elicitlab.results import Results, Row
-from elicitlab.store import jobs
-from elicitlab.store.store import Transaction
-from elicitlab.store.tables import Experiment, ResultRow, Summary
+from elicitlab_worker.store import jobs
+from elicitlab_worker.store.store import Transaction
+from elicitlab_worker.store.tables import Experiment, ResultRow, Summary
 
 _FIELDS = tuple(Row.model_fields)
 

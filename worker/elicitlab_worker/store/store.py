@@ -9,9 +9,9 @@ from sqlalchemy.orm import Session
 
 from elicitlab.data.dataset import Dataset
 from elicitlab.settings import Settings
-from elicitlab.store import tables
-from elicitlab.store.database import begin_writing, connect, migrate
-from elicitlab.store.files import Files, StorageError, dataset_paths
+from elicitlab_worker.store import tables
+from elicitlab_worker.store.database import begin_writing, connect, migrate
+from elicitlab_worker.store.files import Files, StorageError, dataset_paths
 
 
 class Transaction(Session):

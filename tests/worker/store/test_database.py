@@ -8,15 +8,15 @@ from alembic.migration import MigrationContext
 
 from elicitlab.errors import Refusal
 from elicitlab.settings import Settings
-from elicitlab.store import Store
-from elicitlab.store.tables import Project, Table
+from elicitlab_worker.store import Store
+from elicitlab_worker.store.tables import Project, Table
 from tests.servers import environment
 
 # Forked from one parent, so that they reach the database together and not one import apart.
 RACE = """
 import multiprocessing
 from elicitlab.settings import Settings
-from elicitlab.store import Store
+from elicitlab_worker.store import Store
 
 fork = multiprocessing.get_context("fork")
 together = fork.Barrier(6)

@@ -16,10 +16,10 @@ from sqlalchemy import delete, func, select, update
 
 from elicitlab.api import Status
 from elicitlab.errors import Refusal
-from elicitlab.store.database import clock
-from elicitlab.store.files import answer_path, trace_path, turn_paths, upload_paths
-from elicitlab.store.store import Store, Transaction
-from elicitlab.store.tables import Dataset, Experiment, Job, Turn, new_id, now
+from elicitlab_worker.store.database import clock
+from elicitlab_worker.store.files import answer_path, trace_path, turn_paths, upload_paths
+from elicitlab_worker.store.store import Store, Transaction
+from elicitlab_worker.store.tables import Dataset, Experiment, Job, Turn, new_id, now
 
 ATTEMPTS = 3
 MOST_OPEN_TURNS = 16

@@ -6,10 +6,10 @@ from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import aliased
 
 from elicitlab.api import ENDED
-from elicitlab.store import jobs
-from elicitlab.store.files import dataset_paths, trace_path, upload_paths
-from elicitlab.store.store import Store, Transaction
-from elicitlab.store.tables import Dataset, Experiment, Job, Outcome, Project, Turn, now
+from elicitlab_worker.store import jobs
+from elicitlab_worker.store.files import dataset_paths, trace_path, upload_paths
+from elicitlab_worker.store.store import Store, Transaction
+from elicitlab_worker.store.tables import Dataset, Experiment, Job, Outcome, Project, Turn, now
 
 
 def remove_experiment(db: Transaction, experiment: Experiment) -> None:
