@@ -27,8 +27,10 @@ MINE = [{"type": "external", "name": "mine"}]
 
 @pytest.fixture
 def units_run(monkeypatch):
-    ran, run_unit = [], work.run_unit
-    monkeypatch.setattr(work, "run_unit", lambda u, *a, **k: ran.append(u) or run_unit(u, *a, **k))
+    ran, run_unit = [], work.units.run_unit
+    monkeypatch.setattr(
+        work.units, "run_unit", lambda u, *a, **k: ran.append(u) or run_unit(u, *a, **k)
+    )
     return ran
 
 
@@ -41,7 +43,7 @@ def test_results_are_those_of_the_bare_engine(team, spec):
 
 
 def test_a_unit_that_pauses_each_round_ends_the_same(team, monkeypatch, units_run, stored_files):
-    monkeypatch.setattr(work, "SLICE_SECONDS", 0)
+    monkeypatch.setattr(work.units, "SLICE_SECONDS", 0)
     assert team.results(team.run(**TEMPORAL)) == local_results(**TEMPORAL)
     assert len(units_run) > len(stored_files(team, "traces")) == 6
 

@@ -13,7 +13,7 @@ DIES, FILLS_THE_DISK = 666, 667
 """Seeds."""
 BEGUN = "a unit has begun"
 
-_run_unit, _advance = work.run_unit, work.advance_unit
+_run_unit, _advance = work.units.run_unit, work.advance_unit
 
 
 def run_unit(unit, *args, **options):
@@ -35,5 +35,5 @@ def advance_unit(store, job):
 
 
 if __name__ == "__main__":
-    work.run_unit, work.KINDS["unit"] = run_unit, advance_unit
+    work.units.run_unit, work.KINDS["unit"] = run_unit, advance_unit
     main()

@@ -18,7 +18,7 @@ from elicitlab_worker.store import jobs
 from elicitlab_worker.store.files import upload_paths
 from elicitlab_worker.store.removal import remove_dataset
 from elicitlab_worker.store.tables import Dataset, Experiment, Job, Upload, new_id, now
-from elicitlab_worker.work import ReadRequest
+from elicitlab_worker.work.datasets import ReadRequest
 
 READING_SECONDS = 30
 

@@ -62,7 +62,7 @@ def test_a_fault_is_tried_three_times_and_a_refusal_once(bench, monkeypatch, err
         raise calls.append(1) or error
 
     calls, id = [], bench.submit(repeats=1)
-    monkeypatch.setattr(work, "run_unit", fail)
+    monkeypatch.setattr(work.units, "run_unit", fail)
     bench.finish()
     ended = bench.status(id)
     assert (ended.status, ended.refused, len(calls)) == ("failed", runs == 1, runs)
@@ -81,7 +81,7 @@ def test_a_worker_that_stops_hands_its_unit_back_at_no_cost(bench):
 
 def test_a_worker_of_another_engine_version_computes_nothing(bench, monkeypatch):
     id = bench.submit()
-    monkeypatch.setattr(work, "ENGINE_VERSION", "next")
+    monkeypatch.setattr(work.units, "ENGINE_VERSION", "next")
     bench.finish()
     assert "the same release" in bench.status(id).error
 

@@ -20,7 +20,7 @@ from elicitlab.turns import Turn
 
 log = logging.getLogger(__name__)
 
-UPLOADS = ("ratings", "items")
+UPLOADS = ("ratings", "items", "users")
 
 
 # Paths begin with the project's id, which is random: databases that share a storage by mistake

@@ -1,0 +1,44 @@
+"""The `conduct` job: adds the units that an experiment lacks, or else makes its results."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from elicitlab.experiment import conduct, count_units
+from elicitlab.results import Reference
+from elicitlab.simulation import Unit
+from elicitlab.spec import Spec
+from elicitlab_worker.store import Store, jobs, results, units
+from elicitlab_worker.store.tables import Experiment, Job
+from elicitlab_worker.work.units import require_this_engine
+
+
+class _Pending(Exception):
+    """Units were added. The last of them to finish has the experiment conducted again."""
+
+
+def conduct_experiment(store: Store, job: Job) -> None:
+    with store.read() as db:
+        if (experiment := db.get(Experiment, job.experiment_id)) is None:
+            raise jobs.Superseded
+        require_this_engine(experiment.spec["engine_version"])
+        earlier = {int(n): Reference.model_validate(one) for n, one in experiment.earlier.items()}
+        traces, outcomes = units.finished(db, experiment.id)
+    spec = Spec.model_validate(experiment.spec)
+
+    def run(wanted: Sequence[Unit]) -> Mapping[str, bytes]:
+        nonlocal traces, outcomes
+        if missing := [units.describe(unit) for unit in wanted if unit.key not in outcomes]:
+            total = count_units(spec, 1 + max(unit.repeat for unit in wanted))
+            with jobs.fenced(store, job, sharing=True) as (db, locked):
+                pending = units.add(db, locked, missing, traces, total)
+            if pending:
+                raise _Pending
+            with store.read() as reader:
+                traces, outcomes = units.finished(reader, experiment.id)
+        return outcomes
+
+    with suppress(_Pending):
+        found = conduct(spec, store.dataset(job.dataset_id), run, earlier)
+        summary, rows = results.flatten(experiment.id, found)
+        with jobs.fenced(store, job) as (db, _):
+            results.save(db, summary, rows)
