@@ -8,7 +8,7 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from elicitlab_app import pages, problems
-from elicitlab_app.observing import Observer, new_registry
+from elicitlab_app.observing import RequestObserver, new_registry
 from elicitlab_app.routes import ROUTERS
 from elicitlab_app.service import Service
 
@@ -32,7 +32,7 @@ def create_app(service: Service) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
     )
     app.state.service, app.state.registry = service, new_registry(service.store)
-    app.add_middleware(Observer, registry=app.state.registry)
+    app.add_middleware(RequestObserver, registry=app.state.registry)
     problems.install(app)
     for router in ROUTERS:
         app.include_router(router)

@@ -9,7 +9,7 @@ T = TypeVar("T")
 _PAUSE = 0.005
 
 
-class Batched(Generic[T]):
+class BatchedLookup(Generic[T]):
     """Nothing is cached: each answer comes from a query that began after its question."""
 
     def __init__(self, load: Callable[[set[str]], Mapping[str, T]]) -> None:

@@ -15,7 +15,7 @@ from elicitlab_app.service import Caller, Right, Service
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_bearer = HTTPBearer(auto_error=False, description="`elicitlab token` prints the admin token.")
+bearer = HTTPBearer(auto_error=False, description="`elicitlab token` prints the admin token.")
 
 
 def needs(right: Right, body: str = "body_bytes") -> Callable[[F], F]:
@@ -37,9 +37,9 @@ class GuardedRoute(APIRoute):
 
         async def guarded(request: Request) -> Response:
             service: Service = request.app.state.service
-            if (given := await _bearer(request)) is None:
+            if (given := await bearer(request)) is None:
                 raise Unauthorized("send a token, as `Authorization: Bearer <token>`")
-            caller = await service.authenticate_soon(given.credentials)
+            caller = await service.authenticate_async(given.credentials)
             request.state.caller = caller
             caller.require(right)
             return await handle(limited(request, limit))
@@ -82,9 +82,9 @@ def load_json(body: Any) -> Any:
         raise Refusal(f"the body must be JSON: {error}") from None
 
 
-async def _caller(request: Request, _: Annotated[object, Depends(_bearer)]) -> Caller:
+async def _caller(request: Request) -> Caller:
     caller: Caller = request.state.caller
     return caller
 
 
-Calling = Annotated[Caller, Depends(_caller)]
+CurrentCaller = Annotated[Caller, Depends(_caller)]

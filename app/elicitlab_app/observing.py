@@ -18,12 +18,12 @@ from elicitlab_app.problems import problem
 from elicitlab_app.service import Service
 from elicitlab_worker import logs
 from elicitlab_worker.store import Store, jobs
-from elicitlab_worker.store.tables import Experiment
+from elicitlab_worker.store.tables import ExperimentRecord
 
 log = logging.getLogger(__name__)
 
 
-class Observer:
+class RequestObserver:
     """Middleware. It logs a route's pattern, never a URL or a header: those may hold secrets."""
 
     def __init__(self, app: ASGIApp, registry: CollectorRegistry) -> None:
@@ -48,7 +48,7 @@ class Observer:
             await send(message)
 
         experiment = re.search(r"\bexp_[0-9a-f]+", scope["path"])
-        with logs.about(request=id, experiment=experiment and experiment[0]):
+        with logs.with_ids(request=id, experiment=experiment and experiment[0]):
             try:
                 await self.app(scope, receive, stamped)
             except ClientDisconnect:
@@ -88,11 +88,11 @@ class _Work(Collector):
         with self.store.read() as db:
             sums = db.execute(
                 select(
-                    Experiment.status,
+                    ExperimentRecord.status,
                     func.count(),
-                    func.sum(Experiment.units_done),
-                    func.sum(Experiment.units_total - Experiment.units_done),
-                ).group_by(Experiment.status)
+                    func.sum(ExperimentRecord.units_done),
+                    func.sum(ExperimentRecord.units_total - ExperimentRecord.units_done),
+                ).group_by(ExperimentRecord.status)
             ).all()
         for name, meaning, label, values in (
             ("experiments", "Stored experiments", "status", {row[0]: row[1] for row in sums}),
@@ -118,7 +118,7 @@ def readiness(service: Service) -> dict[str, bool]:
 
     def database() -> None:
         with service.store.read() as db:
-            db.execute(select(Experiment.id).limit(1))
+            db.execute(select(ExperimentRecord.id).limit(1))
 
     def works(check: Callable[[], object]) -> bool:
         try:

@@ -23,34 +23,34 @@ MEDIA_TYPE = "application/problem+json"
 _MOST_ERRORS = 20
 
 
-class Rejected(Refusal):
+class HttpRefusal(Refusal):
     """A plain `Refusal` is a 422."""
 
     status = 422
     headers: Mapping[str, str] = {}
 
 
-class Unauthorized(Rejected):
+class Unauthorized(HttpRefusal):
     status, headers = 401, {"WWW-Authenticate": "Bearer"}
 
 
-class Forbidden(Rejected):
+class Forbidden(HttpRefusal):
     status = 403
 
 
-class Missing(Rejected):
+class NotFound(HttpRefusal):
     status = 404
 
 
-class Conflict(Rejected):
+class Conflict(HttpRefusal):
     status = 409
 
 
-class TooLarge(Rejected):
+class TooLarge(HttpRefusal):
     status = 413
 
 
-class TooMany(Rejected):
+class TooMany(HttpRefusal):
     status = 429
 
     def __init__(self, message: str, retry_after: int) -> None:
@@ -58,13 +58,13 @@ class TooMany(Rejected):
         self.headers = {"Retry-After": str(retry_after)}
 
 
-class Unread(Rejected):
+class ReadFailed(HttpRefusal):
     """The workers could not read an upload, through no fault of the file."""
 
     status = 507
 
 
-class Invalid(Rejected):
+class Invalid(HttpRefusal):
     """Made of pydantic's errors, without the input that they quote."""
 
     def __init__(self, errors: Sequence[Mapping[str, Any]]) -> None:
@@ -97,7 +97,7 @@ def problem(
 def install(app: FastAPI) -> None:
     @app.exception_handler(Refusal)
     async def refused(_: Request, error: Refusal) -> Response:
-        kind = error if isinstance(error, Rejected) else Rejected
+        kind = error if isinstance(error, HttpRefusal) else HttpRefusal
         errors = error.errors if isinstance(error, Invalid) else None
         place = {"field": error.field, "line": error.line, "errors": errors}
         return problem(kind.status, error.message, kind.headers, **place)

@@ -17,15 +17,21 @@ from sqlalchemy.orm import Session
 
 from elicitlab.api import ENDED
 from elicitlab.settings import Settings
-from elicitlab_app.batching import Batched
+from elicitlab_app.batching import BatchedLookup
 from elicitlab_app.limits import Limits
-from elicitlab_app.problems import Forbidden, Missing, TooMany, Unauthorized
-from elicitlab_app.waiting import Watch
+from elicitlab_app.problems import Forbidden, NotFound, TooMany, Unauthorized
+from elicitlab_app.waiting import StatusWatcher
 from elicitlab_worker.broker import Broker
 from elicitlab_worker.store import Store, Transaction
-from elicitlab_worker.store.tables import DEFAULT_PROJECT, Dataset, Experiment, Project, Token
+from elicitlab_worker.store.tables import (
+    DEFAULT_PROJECT,
+    DatasetRecord,
+    ExperimentRecord,
+    ProjectRecord,
+    TokenRecord,
+)
 
-Owned = TypeVar("Owned", Dataset, Experiment)
+Owned = TypeVar("Owned", DatasetRecord, ExperimentRecord)
 Right = Literal["read", "write", "admin"]
 
 _RIGHTS: tuple[Right, ...] = ("read", "write", "admin")
@@ -43,19 +49,21 @@ class Service:
         self.settings, self.limits, self.broker = settings, limits or Limits(), Broker(settings)
         self.store = Store(settings, self.broker.send)
         self.has_worker: Callable[[], bool] = self.broker.has_worker
-        self.experiments = Watch(self.store, Experiment, (*ENDED, "waiting"))
-        self.datasets = Watch(self.store, Dataset, ("ready", "failed"))
-        self._callers = Batched(self._find_callers)
+        self.experiments = StatusWatcher(self.store, ExperimentRecord, (*ENDED, "waiting"))
+        self.datasets = StatusWatcher(self.store, DatasetRecord, ("ready", "failed"))
+        self._callers = BatchedLookup(self._find_callers)
         self._admin, self._rate = digest(admin_token), FixedWindowRateLimiter(MemoryStorage())
         with self.store.read() as db:
-            self._default = db.scalars(select(Project.id).filter_by(name=DEFAULT_PROJECT)).one()
+            self._default = db.scalars(
+                select(ProjectRecord.id).filter_by(name=DEFAULT_PROJECT)
+            ).one()
 
     def authenticate(self, token: str) -> "Caller":
         """Also counts a request against the project's rate. The admin has the default project."""
         given = digest(token)
         return self._admit(self._as_admin(given) or self._find_callers({given}).get(given))
 
-    async def authenticate_soon(self, token: str) -> "Caller":
+    async def authenticate_async(self, token: str) -> "Caller":
         """The same, for the event loop."""
         given = digest(token)
         return self._admit(self._as_admin(given) or await self._callers.get(given))
@@ -66,7 +74,7 @@ class Service:
 
     def _find_callers(self, digests: set[str]) -> dict[str, "Caller"]:
         with self.store.read() as db:
-            tokens = db.scalars(select(Token).where(Token.digest.in_(digests)))
+            tokens = db.scalars(select(TokenRecord).where(TokenRecord.digest.in_(digests)))
             return {one.digest: Caller(self, one.project_id, one.access) for one in tokens}
 
     def _admit(self, caller: "Caller | None") -> "Caller":
@@ -110,7 +118,7 @@ class Caller:
     def get(self, db: Session, table: type[Owned], id: str, *, lock: bool = False) -> Owned:
         return self.own(table, id, db.get(table, id, with_for_update=lock or None))
 
-    async def wait(self, watch: Watch[Owned], id: str, seconds: float) -> Owned:
+    async def wait(self, watch: StatusWatcher[Owned], id: str, seconds: float) -> Owned:
         row = self.own(watch.table, id, await watch.rows.get(id))
         if seconds and row.status not in watch.awaited:
             await watch.wait(id, seconds)
@@ -120,5 +128,7 @@ class Caller:
     def own(self, table: type[Owned], id: str, row: Owned | None) -> Owned:
         """What another project owns is as missing as what never was."""
         if row is None or row.project_id != self.project:
-            raise Missing(f"this project has no {table.__name__.lower()} {id[:80]!r}")
+            raise NotFound(
+                f"this project has no {table.__tablename__.removesuffix('s')} {id[:80]!r}"
+            )
         return row

@@ -8,23 +8,23 @@ from typing import Generic, TypeVar
 from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 
-from elicitlab_app.batching import Batched
+from elicitlab_app.batching import BatchedLookup
 from elicitlab_worker.store import Store
-from elicitlab_worker.store.tables import Dataset, Experiment
+from elicitlab_worker.store.tables import DatasetRecord, ExperimentRecord
 
-T = TypeVar("T", Dataset, Experiment)
+T = TypeVar("T", DatasetRecord, ExperimentRecord)
 
 _PAUSE = 0.02
 _PAUSE_FOR_EACH = 0.0005
 
 
-class Watch(Generic[T]):
+class StatusWatcher(Generic[T]):
     """Waits for rows of one table to reach one of the `awaited` statuses, or to be deleted."""
 
     def __init__(self, store: Store, table: type[T], awaited: Collection[str]) -> None:
         self._store, self.awaited = store, awaited
         self.table: type[T] = table
-        self.rows: Batched[T] = Batched(self._load)
+        self.rows: BatchedLookup[T] = BatchedLookup(self._load)
         self._waiters: dict[asyncio.Future[None], str] = {}
         self._watcher: asyncio.Task[None] | None = None
         self.closed = False

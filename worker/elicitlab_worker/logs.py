@@ -11,7 +11,7 @@ _ids: ContextVar[Mapping[str, object]] = ContextVar("ids")
 
 
 @contextmanager
-def about(**ids: object) -> Iterator[None]:
+def with_ids(**ids: object) -> Iterator[None]:
     token = _ids.set({**_ids.get({}), **{k: v for k, v in ids.items() if v is not None}})
     try:
         yield

@@ -12,11 +12,11 @@ from elicitlab.settings import Settings
 from elicitlab_worker.broker import Broker
 from elicitlab_worker.store import Store, jobs, removal
 from elicitlab_worker.store.database import clock
-from elicitlab_worker.store.tables import Experiment, Job, now
+from elicitlab_worker.store.tables import ExperimentRecord, Job, now
 
 log = logging.getLogger(__name__)
 
-TIDY_EVERY = timedelta(hours=1)
+CLEAN_UP_EVERY = timedelta(hours=1)
 STRAY_AFTER = timedelta(hours=6)
 
 
@@ -37,7 +37,7 @@ def sweeping(store: Store, broker: Broker, settings: Settings) -> Iterator[None]
         (lambda: reclaim(store, lease), lease / 5),
         (lambda: resend(store, broker, lease / 3), lease / 5),
         (lambda: expire(store), lease / 5),
-        (lambda: tidy(store, settings), TIDY_EVERY.total_seconds()),
+        (lambda: clean_up(store, settings), CLEAN_UP_EVERY.total_seconds()),
     )
     threads = [threading.Thread(target=repeat, args=chore, daemon=True) for chore in chores]
     for thread in threads:
@@ -78,17 +78,17 @@ def resend(store: Store, broker: Broker, patience: float) -> None:
 def expire(store: Store) -> None:
     """Fail the experiments that have run, or waited for an answer, for too long."""
     with store.read() as reader:
-        live = select(Experiment).where(Experiment.status.in_(["running", "waiting"]))
+        live = select(ExperimentRecord).where(ExperimentRecord.status.in_(["running", "waiting"]))
         ids = [experiment.id for experiment in reader.scalars(live) if _overdue(experiment)]
     for id in ids:
         with store.write() as db:
-            experiment = db.get(Experiment, id, with_for_update=True)
+            experiment = db.get(ExperimentRecord, id, with_for_update=True)
             if experiment and (reason := _overdue(experiment)):
                 log.warning("experiment expired: %s", reason, extra={"experiment": id})
                 jobs.end(db, experiment, "failed", reason)
 
 
-def _overdue(experiment: Experiment) -> str | None:
+def _overdue(experiment: ExperimentRecord) -> str | None:
     if experiment.finished_at or not experiment.started_at:
         return None
     if experiment.turns_expire_at and experiment.turns_expire_at < now():
@@ -104,7 +104,7 @@ def _overdue(experiment: Experiment) -> str | None:
     return None
 
 
-def tidy(store: Store, settings: Settings) -> tuple[int, int]:
+def clean_up(store: Store, settings: Settings) -> tuple[int, int]:
     """Returns how many old experiments and how many stray files it removed."""
     days = settings.retention_days
     old = removal.remove_old_experiments(store, timedelta(days=days)) if days else 0

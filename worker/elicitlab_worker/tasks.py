@@ -29,24 +29,24 @@ def run_job(store: Store, id: int, stopping: Callable[[], bool]) -> None:
     if stopping() or (job := jobs.claim(store, id)) is None:
         return
     started = time.monotonic()
-    with logs.about(job=id, kind=job.kind, experiment=job.experiment_id, dataset=job.dataset_id):
+    with logs.with_ids(job=id, kind=job.kind, experiment=job.experiment_id, dataset=job.dataset_id):
         try:
             with _lease(store, job, stopping):
                 work.KINDS[job.kind](store, job)
             log.info("job ran", extra={"seconds": round(time.monotonic() - started, 3)})
-        except jobs.Superseded:
+        except jobs.LeaseLost:
             log.info("job was cancelled or reassigned")
         except (KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:  # a panic in Polars is no `Exception`
-            with suppress(jobs.Superseded):
+            with suppress(jobs.LeaseLost):
                 _settle(store, job, error)
 
 
 def _settle(store: Store, claimed: Job, error: BaseException) -> None:
-    with jobs.fenced(store, claimed) as (db, job):
+    with jobs.write_with_lease(store, claimed) as (db, job):
         if isinstance(error, _Stopping):
-            jobs.put_back(db, job)
+            jobs.requeue(db, job)
         elif isinstance(error, Refusal):
             jobs.fail(db, job, error)
         else:
@@ -77,7 +77,7 @@ def _lease(store: Store, job: Job, stopping: Callable[[], bool]) -> Iterator[Non
 
     def check() -> None:
         if lost.is_set():
-            raise jobs.Superseded
+            raise jobs.LeaseLost
         if stopping():
             raise _Stopping
 

@@ -20,7 +20,14 @@ from elicitlab_app.problems import Conflict, TooMany, parse
 from elicitlab_app.service import Caller, digest
 from elicitlab_worker.store import jobs, results
 from elicitlab_worker.store.removal import remove_experiment
-from elicitlab_worker.store.tables import Dataset, Experiment, Job, Label, new_id, now
+from elicitlab_worker.store.tables import (
+    DatasetRecord,
+    ExperimentRecord,
+    Job,
+    LabelRecord,
+    new_id,
+    now,
+)
 
 log = logging.getLogger(__name__)
 
@@ -52,14 +59,16 @@ def submit(caller: Caller, *, spec: Any, idempotency_key: str | None = None) -> 
         caller.lock_project(db)
         if replayed := _replay(caller, db, idempotency_key, request):
             return replayed
-        caller.get(db, Dataset, prepared.dataset)
-        live = Experiment.status.in_(["queued", "running", "waiting"])
-        count = db.scalar(select(func.count()).where(Experiment.project_id == caller.project, live))
+        caller.get(db, DatasetRecord, prepared.dataset)
+        live = ExperimentRecord.status.in_(["queued", "running", "waiting"])
+        count = db.scalar(
+            select(func.count()).where(ExperimentRecord.project_id == caller.project, live)
+        )
         if count and count >= limits.queued_experiments:
             message = f"the project has {count:,} unfinished experiments; wait, or cancel some"
             raise TooMany(message, retry_after=10)
         owners = {"project_id": caller.project, "dataset_id": prepared.dataset}
-        experiment = Experiment(
+        experiment = ExperimentRecord(
             **owners,
             id=new_id("exp"),
             idempotency_key=idempotency_key,
@@ -73,14 +82,14 @@ def submit(caller: Caller, *, spec: Any, idempotency_key: str | None = None) -> 
         db.add(Job(**owners, experiment=experiment, kind="conduct", state="ready"))
         jobs.dispatch(db, experiment)
         labels = prepared.spec["labels"].items()
-        db.add_all(Label(experiment_id=experiment.id, key=k, value=v) for k, v in labels)
+        db.add_all(LabelRecord(experiment_id=experiment.id, key=k, value=v) for k, v in labels)
     log.info("experiment accepted", extra={"experiment": experiment.id, "project": caller.project})
     return _show(experiment)
 
 
 def get(caller: Caller, *, id: str) -> api.Experiment:
     with caller.read() as db:
-        return _show(caller.get(db, Experiment, id))
+        return _show(caller.get(db, ExperimentRecord, id))
 
 
 async def wait(caller: Caller, *, id: str, seconds: float) -> api.Experiment:
@@ -98,7 +107,7 @@ def newest(
 ) -> api.Page[api.Experiment]:
     query = _labelled(caller, labels)
     if status:
-        query = query.where(Experiment.status == status)
+        query = query.where(ExperimentRecord.status == status)
     with caller.read() as db:
         return paged(db, query, _show, limit=limit, cursor=cursor)
 
@@ -106,7 +115,7 @@ def newest(
 def cancel(caller: Caller, *, id: str) -> api.Experiment:
     """An experiment that has ended stays as it is."""
     with caller.write() as db:
-        experiment = caller.get(db, Experiment, id, lock=True)
+        experiment = caller.get(db, ExperimentRecord, id, lock=True)
         if experiment.status not in api.ENDED:
             jobs.end(db, experiment, "cancelled")
     return _show(experiment)
@@ -115,7 +124,7 @@ def cancel(caller: Caller, *, id: str) -> api.Experiment:
 def delete(caller: Caller, *, id: str) -> None:
     with caller.write() as db:
         caller.lock_project(db)
-        remove_experiment(db, caller.get(db, Experiment, id, lock=True))
+        remove_experiment(db, caller.get(db, ExperimentRecord, id, lock=True))
 
 
 def find_references(
@@ -170,13 +179,16 @@ def _earlier(
 ) -> Reference | None:
     query = _labelled(caller, list((against.labels or {}).items()))
     if against.experiment:
-        query = query.where(Experiment.id == against.experiment)
+        query = query.where(ExperimentRecord.id == against.experiment)
     elif against.labels:
-        sound = Experiment.status == "succeeded", Experiment.verdict.is_distinct_from("fail")
-        query = query.where(*sound, *([Experiment.id < before] if before else []))
+        sound = (
+            ExperimentRecord.status == "succeeded",
+            ExperimentRecord.verdict.is_distinct_from("fail"),
+        )
+        query = query.where(*sound, *([ExperimentRecord.id < before] if before else []))
     else:
         return None
-    experiment = db.scalar(query.order_by(Experiment.id.desc()).limit(1))
+    experiment = db.scalar(query.order_by(ExperimentRecord.id.desc()).limit(1))
     if experiment and experiment.status not in api.ENDED:
         message = f"experiment {experiment.id} has not finished; wait for it"
         raise Conflict(message, field=f"gates.{position}.against")
@@ -185,14 +197,14 @@ def _earlier(
     return None
 
 
-def _labelled(caller: Caller, labels: Sequence[tuple[str, str]]) -> Select[Experiment]:
-    having = (select(Label.experiment_id).filter_by(key=k, value=v) for k, v in labels)
-    own = select(Experiment).filter_by(project_id=caller.project)
-    return own.where(*map(Experiment.id.in_, having))
+def _labelled(caller: Caller, labels: Sequence[tuple[str, str]]) -> Select[ExperimentRecord]:
+    having = (select(LabelRecord.experiment_id).filter_by(key=k, value=v) for k, v in labels)
+    own = select(ExperimentRecord).filter_by(project_id=caller.project)
+    return own.where(*map(ExperimentRecord.id.in_, having))
 
 
 def _replay(caller: Caller, db: Session, key: str | None, request: str) -> api.Experiment | None:
-    same_key = select(Experiment).filter_by(project_id=caller.project, idempotency_key=key)
+    same_key = select(ExperimentRecord).filter_by(project_id=caller.project, idempotency_key=key)
     if not key or (experiment := db.scalar(same_key)) is None:
         return None
     if experiment.request_digest != request:
@@ -202,7 +214,7 @@ def _replay(caller: Caller, db: Session, key: str | None, request: str) -> api.E
     return _show(experiment)
 
 
-def _show(row: Experiment) -> api.Experiment:
+def _show(row: ExperimentRecord) -> api.Experiment:
     done = row.units_done + max(row.units_begun, 0)
     seconds_left = None
     if row.started_at and not row.finished_at and (worked := done - row.units_reused) > 0.01:

@@ -15,12 +15,12 @@ from elicitlab.experiment import apply_gates, audit
 from elicitlab.results import Effect, Group, Results
 from elicitlab.spec import Gate, Spec
 from elicitlab_app.actions.experiments import check_nesting, find_references
-from elicitlab_app.problems import Conflict, Missing, parse
+from elicitlab_app.problems import Conflict, NotFound, parse
 from elicitlab_app.service import Caller
 from elicitlab_worker.store import results as stored
 from elicitlab_worker.store import units
 from elicitlab_worker.store.files import trace_path
-from elicitlab_worker.store.tables import Experiment
+from elicitlab_worker.store.tables import ExperimentRecord
 
 
 class RowFilter(Parameters):
@@ -80,7 +80,7 @@ def audit_archive(caller: Caller, *, id: str, repeat: int) -> bytes:
     with caller.read() as db:
         experiment = _succeeded(caller, db, id)
         if not 0 <= repeat < (repeats := stored.summary(db, id)["repeats"]):
-            raise Missing(f"the repeats are numbered from 0 to {repeats - 1}")
+            raise NotFound(f"the repeats are numbered from 0 to {repeats - 1}")
         traces, outcomes = units.finished(db, id)
     spec = Spec.model_validate(experiment.spec)
     tables = audit(
@@ -97,8 +97,8 @@ def audit_archive(caller: Caller, *, id: str, repeat: int) -> bytes:
     return buffer.getvalue()
 
 
-def _succeeded(caller: Caller, db: Session, id: str) -> Experiment:
-    experiment = caller.get(db, Experiment, id)
+def _succeeded(caller: Caller, db: Session, id: str) -> ExperimentRecord:
+    experiment = caller.get(db, ExperimentRecord, id)
     if experiment.status == "succeeded":
         return experiment
     if experiment.status not in api.ENDED:

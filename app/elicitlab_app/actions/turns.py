@@ -8,23 +8,23 @@ from sqlalchemy.orm import Session
 
 from elicitlab import api, turns
 from elicitlab_app.actions.paging import PAGE, paged
-from elicitlab_app.problems import Conflict, Missing, parse
+from elicitlab_app.problems import Conflict, NotFound, parse
 from elicitlab_app.service import Caller, digest
 from elicitlab_worker.store import units
 from elicitlab_worker.store.files import StorageError, answer_path, turn_paths
-from elicitlab_worker.store.tables import Experiment, Turn
+from elicitlab_worker.store.tables import ExperimentRecord, TurnRecord
 
 
 def open_turns(
     caller: Caller, *, id: str, limit: int = PAGE, cursor: str | None = None
 ) -> api.Page[api.OpenTurn]:
     with caller.read() as db:
-        expires_at = caller.get(db, Experiment, id).turns_expire_at
+        expires_at = caller.get(db, ExperimentRecord, id).turns_expire_at
         if expires_at is None:
             return api.Page(items=[], next=None)
         return paged(
             db,
-            select(Turn).filter_by(experiment_id=id, open=True),
+            select(TurnRecord).filter_by(experiment_id=id, open=True),
             lambda turn: api.OpenTurn(id=turn.id, expires_at=expires_at, **turn.info),
             limit=limit,
             cursor=cursor,
@@ -76,10 +76,10 @@ def _tables(
 
 def _open(
     caller: Caller, db: Session, id: str, turn: str, *, lock: bool = False
-) -> tuple[Experiment, Turn]:
-    experiment, row = caller.get(db, Experiment, id, lock=lock), db.get(Turn, turn)
+) -> tuple[ExperimentRecord, TurnRecord]:
+    experiment, row = caller.get(db, ExperimentRecord, id, lock=lock), db.get(TurnRecord, turn)
     if row is None or row.experiment_id != id:
-        raise Missing(f"this experiment has no turn {turn[:80]!r}")
+        raise NotFound(f"this experiment has no turn {turn[:80]!r}")
     if row.answer_digest:
         raise _Answered(row.answer_digest)
     if not row.open:

@@ -3,10 +3,10 @@
 import secrets
 import time
 from collections.abc import Callable, Coroutine
-from typing import Annotated, Any
+from typing import Any
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 
@@ -103,11 +103,3 @@ async def _authenticate(request: Request) -> Caller:
         raise Unauthorized("sign in first")
     service: Service = state.service
     return await run_in_threadpool(service.authenticate, token)
-
-
-async def _caller(request: Request) -> Caller:
-    caller: Caller = request.state.caller
-    return caller
-
-
-Visitor = Annotated[Caller, Depends(_caller)]

@@ -8,8 +8,8 @@ from fastapi.concurrency import run_in_threadpool
 from elicitlab.data.reading import ReadOptions
 from elicitlab.errors import Refusal
 from elicitlab_app.actions import datasets
-from elicitlab_app.guard import needs
-from elicitlab_app.pages.access import Visitor, page_router
+from elicitlab_app.guard import CurrentCaller, needs
+from elicitlab_app.pages.access import page_router
 from elicitlab_app.pages.rendering import redirect, render
 from elicitlab_app.problems import parse
 from elicitlab_app.routes.datasets import UploadForm, upload_dataset
@@ -27,13 +27,13 @@ _CHOICES = {
 
 @router.get("/datasets")
 @needs("read")
-def datasets_page(request: Request, caller: Visitor, cursor: str | None = None) -> Response:
+def datasets_page(request: Request, caller: CurrentCaller, cursor: str | None = None) -> Response:
     return _listing(request, caller, {}, cursor=cursor)
 
 
 @router.post("/datasets")
 @needs("write", body="upload_bytes")
-async def upload_page(request: Request, caller: Visitor) -> Response:
+async def upload_page(request: Request, caller: CurrentCaller) -> Response:
     async with request.form(max_files=2) as form:
         # A file input that was left empty arrives as a file without a name.
         given = {key: value for key, value in form.items() if getattr(value, "filename", value)}
@@ -46,7 +46,7 @@ async def upload_page(request: Request, caller: Visitor) -> Response:
 
 @router.get("/datasets/{id}")
 @needs("read")
-def dataset_page(request: Request, caller: Visitor, id: str) -> Response:
+def dataset_page(request: Request, caller: CurrentCaller, id: str) -> Response:
     return render(request, "dataset.html", dataset=datasets.get(caller, id=id))
 
 

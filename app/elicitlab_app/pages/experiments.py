@@ -11,10 +11,10 @@ from elicitlab.report.study import Study
 from elicitlab.report.summary import summarise
 from elicitlab_app.actions import experiments, results
 from elicitlab_app.actions.results import RowFilter
-from elicitlab_app.guard import needs
-from elicitlab_app.pages.access import Visitor, page_router
+from elicitlab_app.guard import CurrentCaller, needs
+from elicitlab_app.pages.access import page_router
 from elicitlab_app.pages.rendering import headers, redirect, render
-from elicitlab_app.problems import Missing
+from elicitlab_app.problems import NotFound
 from elicitlab_app.routes import results as api
 from elicitlab_app.service import Caller
 
@@ -31,7 +31,9 @@ _DOWNLOADS: dict[str, Callable[[Caller, str], Response]] = {
 
 @router.get("/")
 @needs("read")
-def experiments_page(request: Request, caller: Visitor, cursor: str | None = None) -> Response:
+def experiments_page(
+    request: Request, caller: CurrentCaller, cursor: str | None = None
+) -> Response:
     page = experiments.newest(caller, cursor=cursor)
     live = any(experiment.status not in ENDED for experiment in page.items)
     return render(request, "experiments.html", page=page, live=live)
@@ -39,7 +41,7 @@ def experiments_page(request: Request, caller: Visitor, cursor: str | None = Non
 
 @router.get("/experiments/{id}")
 @needs("read")
-def experiment_page(request: Request, caller: Visitor, id: str) -> Response:
+def experiment_page(request: Request, caller: CurrentCaller, id: str) -> Response:
     experiment, summary = experiments.get(caller, id=id), None
     if experiment.status == "succeeded":
         summary = summarise(Study(results.get(caller, id=id, where=RowFilter(round="null"))))
@@ -55,13 +57,13 @@ def experiment_page(request: Request, caller: Visitor, id: str) -> Response:
 
 @router.post("/experiments/{id}/cancel")
 @needs("write")
-def cancel_page(caller: Visitor, id: str) -> Response:
+def cancel_page(caller: CurrentCaller, id: str) -> Response:
     return redirect(f"/experiments/{experiments.cancel(caller, id=id).id}")
 
 
 @router.get("/experiments/{id}/report")
 @needs("read")
-def report_page(caller: Visitor, id: str) -> Response:
+def report_page(caller: CurrentCaller, id: str) -> Response:
     response = api.get_report_html(caller, id)
     response.headers.update(headers(charts.policy()))
     return response
@@ -69,9 +71,9 @@ def report_page(caller: Visitor, id: str) -> Response:
 
 @router.get("/experiments/{id}/files/{name}")
 @needs("read")
-def download(caller: Visitor, id: str, name: str) -> Response:
+def download(caller: CurrentCaller, id: str, name: str) -> Response:
     if name not in _DOWNLOADS:
-        raise Missing(f"an experiment has these files: {', '.join(_DOWNLOADS)}")
+        raise NotFound(f"an experiment has these files: {', '.join(_DOWNLOADS)}")
     response = _DOWNLOADS[name](caller, id)
     response.headers.update(headers() | {"Content-Disposition": f'attachment; filename="{name}"'})
     return response

@@ -14,8 +14,8 @@ from elicitlab.report.figures.figure import CHANGE, Figure
 from elicitlab.results import Effect, Group, Row
 from elicitlab_app.actions import experiments, results
 from elicitlab_app.actions.results import RowFilter
-from elicitlab_app.guard import needs
-from elicitlab_app.pages.access import Visitor, page_router
+from elicitlab_app.guard import CurrentCaller, needs
+from elicitlab_app.pages.access import page_router
 from elicitlab_app.pages.rendering import render
 from elicitlab_app.problems import parse
 from elicitlab_app.service import Caller
@@ -25,7 +25,7 @@ router = page_router()
 _HEADLINE = RowFilter(round="null", segment="null")
 
 
-class Choice(BaseModel):
+class HistoryQuery(BaseModel):
     label: str = ""
     metric: str = ""
     group: Group = "active"
@@ -33,7 +33,7 @@ class Choice(BaseModel):
 
 
 @dataclass(frozen=True)
-class Run:
+class HistoryEntry:
     number: int
     experiment: Experiment
     rows: list[Row]
@@ -43,8 +43,8 @@ class Run:
 
 @router.get("/history")
 @needs("read")
-def history_page(request: Request, caller: Visitor) -> Response:
-    choice = parse(Choice, dict(request.query_params))
+def history_page(request: Request, caller: CurrentCaller) -> Response:
+    choice = parse(HistoryQuery, dict(request.query_params))
     recent = experiments.newest(caller, status="succeeded", limit=200).items
     labels = list(dict.fromkeys("=".join(pair) for one in recent for pair in one.labels.items()))
     choice.label = choice.label or next(iter(labels), "")
@@ -70,7 +70,9 @@ def history_page(request: Request, caller: Visitor) -> Response:
     )
 
 
-def _runs(caller: Caller, oldest_first: list[Experiment], choice: Choice) -> list[Run]:
+def _runs(
+    caller: Caller, oldest_first: list[Experiment], choice: HistoryQuery
+) -> list[HistoryEntry]:
     where = _HEADLINE.model_copy(update=choice.model_dump(exclude={"label"}))
     runs = []
     for n, experiment in enumerate(oldest_first):
@@ -79,11 +81,11 @@ def _runs(caller: Caller, oldest_first: list[Experiment], choice: Choice) -> lis
         )
         before = oldest_first[max(n - 1, 0)].spec
         changed = [key for key in MUST_MATCH if before[key] != experiment.spec[key]]
-        runs.append(Run(n + 1, experiment, list(rows), changed))
+        runs.append(HistoryEntry(n + 1, experiment, list(rows), changed))
     return runs
 
 
-def _figures(runs: list[Run], choice: Choice) -> list[Figure]:
+def _figures(runs: list[HistoryEntry], choice: HistoryQuery) -> list[Figure]:
     change = Figure(
         "Change from asking nothing",
         say("Each run against its own baseline, oldest first."),

@@ -11,8 +11,8 @@ from elicitlab.catalogue import catalogue
 from elicitlab.client.specs import externals, parse_spec
 from elicitlab.errors import Refusal
 from elicitlab_app.actions import datasets, experiments
-from elicitlab_app.guard import needs
-from elicitlab_app.pages.access import Visitor, page_router
+from elicitlab_app.guard import CurrentCaller, needs
+from elicitlab_app.pages.access import page_router
 from elicitlab_app.pages.rendering import redirect, render
 from elicitlab_app.service import Caller
 
@@ -37,13 +37,13 @@ class Launch(BaseModel):
 
 @router.get("/experiments/new")
 @needs("write")
-def launch_page(request: Request, caller: Visitor, dataset: str = "") -> Response:
+def launch_page(request: Request, caller: CurrentCaller, dataset: str = "") -> Response:
     return _forms(request, caller, Launch(dataset=dataset, strategies=_USUAL))
 
 
 @router.post("/experiments/new")
 @needs("write")
-def launch(request: Request, caller: Visitor, form: Annotated[Launch, Form()]) -> Response:
+def launch(request: Request, caller: CurrentCaller, form: Annotated[Launch, Form()]) -> Response:
     try:
         spec = _pasted(form.spec, caller.service.limits.nesting) if form.spec else _short(form)
         if form.dataset:

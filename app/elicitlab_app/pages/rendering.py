@@ -11,7 +11,7 @@ from elicitlab.errors import Refusal
 from elicitlab.report import charts
 from elicitlab.report.blocks import marked
 from elicitlab.report.html import TEMPLATES
-from elicitlab_app.problems import Rejected
+from elicitlab_app.problems import HttpRefusal
 
 router = APIRouter(prefix="/static")
 
@@ -41,7 +41,7 @@ def render(request: Request, name: str, refusal: Refusal | None = None, **contex
     text = _PAGES.get_template(name).render(
         context, refusal=refusal, right=caller and caller.right, path=request.url.path
     )
-    status = getattr(refusal, "status", Rejected.status) if refusal else 200
+    status = getattr(refusal, "status", HttpRefusal.status) if refusal else 200
     return HTMLResponse(text, status, headers())
 
 

@@ -10,10 +10,10 @@ from elicitlab.data.reading import ReadOptions
 from elicitlab.errors import unknown
 from elicitlab_app.actions import datasets
 from elicitlab_app.actions.paging import PAGE
-from elicitlab_app.guard import Calling, needs
-from elicitlab_app.routes.common import Cursor, Limit, Wait, guarded
+from elicitlab_app.guard import CurrentCaller, needs
+from elicitlab_app.routes.common import Cursor, Limit, Wait, api_router
 
-router = guarded("Datasets", "/v1/datasets")
+router = api_router("Datasets", "/v1/datasets")
 
 
 class UploadForm(ReadOptions):
@@ -46,7 +46,7 @@ class UploadForm(ReadOptions):
 )
 @needs("write", body="upload_bytes")
 async def upload_dataset(
-    caller: Calling,
+    caller: CurrentCaller,
     form: Annotated[UploadForm, Form(media_type="multipart/form-data")],
     response: Response,
 ) -> api.Dataset:
@@ -65,19 +65,19 @@ async def upload_dataset(
 @router.get("")
 @needs("read")
 def list_datasets(
-    caller: Calling, limit: Limit = PAGE, cursor: Cursor = None
+    caller: CurrentCaller, limit: Limit = PAGE, cursor: Cursor = None
 ) -> api.Page[api.Dataset]:
     return datasets.newest(caller, limit=limit, cursor=cursor)
 
 
 @router.get("/{id}")
 @needs("read")
-async def get_dataset(caller: Calling, id: str, wait: Wait = 0) -> api.Dataset:
+async def get_dataset(caller: CurrentCaller, id: str, wait: Wait = 0) -> api.Dataset:
     """With `wait`, the reply comes as soon as it has been read."""
     return await datasets.wait(caller, id=id, seconds=wait)
 
 
 @router.delete("/{id}", status_code=204)
 @needs("write")
-def delete_dataset(caller: Calling, id: str, with_experiments: bool = False) -> None:
+def delete_dataset(caller: CurrentCaller, id: str, with_experiments: bool = False) -> None:
     datasets.delete(caller, id=id, with_experiments=with_experiments)

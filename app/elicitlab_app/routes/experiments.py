@@ -8,10 +8,10 @@ from elicitlab.catalogue import Catalogue, catalogue
 from elicitlab.spec import Spec
 from elicitlab_app.actions import experiments
 from elicitlab_app.actions.paging import PAGE
-from elicitlab_app.guard import Calling, load_json, needs
-from elicitlab_app.routes.common import Cursor, Limit, Wait, guarded
+from elicitlab_app.guard import CurrentCaller, load_json, needs
+from elicitlab_app.routes.common import Cursor, Limit, Wait, api_router
 
-router = guarded("Experiments", "/v1")
+router = api_router("Experiments", "/v1")
 
 EXAMPLES: dict[str, Any] = {
     "first": {
@@ -48,7 +48,7 @@ LabelPair = Annotated[str, Field(pattern="=")]
 @router.post("/experiments", status_code=202)
 @needs("write")
 def submit_experiment(
-    caller: Calling,
+    caller: CurrentCaller,
     spec: SpecBody,
     response: Response,
     idempotency_key: Annotated[
@@ -64,7 +64,7 @@ def submit_experiment(
 
 @router.post("/experiments/validate")
 @needs("read")
-def validate_experiment(caller: Calling, spec: SpecBody) -> api.Validation:
+def validate_experiment(caller: CurrentCaller, spec: SpecBody) -> api.Validation:
     """Refuses what a submission would, and stores nothing."""
     return experiments.validate(caller, spec=load_json(spec))
 
@@ -72,7 +72,7 @@ def validate_experiment(caller: Calling, spec: SpecBody) -> api.Validation:
 @router.get("/experiments")
 @needs("read")
 def list_experiments(
-    caller: Calling,
+    caller: CurrentCaller,
     status: api.Status | None = None,
     label: Annotated[list[LabelPair], Query(max_length=20, description="As `branch=main`")] = [],  # noqa: B006
     limit: Limit = PAGE,
@@ -84,27 +84,27 @@ def list_experiments(
 
 @router.get("/experiments/{id}")
 @needs("read")
-async def get_experiment(caller: Calling, id: str, wait: Wait = 0) -> api.Experiment:
+async def get_experiment(caller: CurrentCaller, id: str, wait: Wait = 0) -> api.Experiment:
     """With `wait`, the reply comes as soon as the experiment ends or a turn is open."""
     return await experiments.wait(caller, id=id, seconds=wait)
 
 
 @router.post("/experiments/{id}/cancel")
 @needs("write")
-def cancel_experiment(caller: Calling, id: str) -> api.Experiment:
+def cancel_experiment(caller: CurrentCaller, id: str) -> api.Experiment:
     """An experiment that has ended stays as it is."""
     return experiments.cancel(caller, id=id)
 
 
 @router.delete("/experiments/{id}", status_code=204)
 @needs("write")
-def delete_experiment(caller: Calling, id: str) -> None:
+def delete_experiment(caller: CurrentCaller, id: str) -> None:
     """Stops it if it runs, and frees its files."""
     experiments.delete(caller, id=id)
 
 
 @router.get("/catalogue")
 @needs("read")
-def get_catalogue(_: Calling) -> Catalogue:
+def get_catalogue(_: CurrentCaller) -> Catalogue:
     """All that a spec can name."""
     return catalogue()

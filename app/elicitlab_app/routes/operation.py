@@ -2,11 +2,11 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel
 
-from elicitlab_app.guard import Calling, needs
+from elicitlab_app.guard import CurrentCaller, needs
 from elicitlab_app.observing import readiness
-from elicitlab_app.routes.common import gives, guarded
+from elicitlab_app.routes.common import api_router, gives
 
-router = guarded("Operation")
+router = api_router("Operation")
 open_router = APIRouter(tags=["Operation"])
 
 
@@ -33,6 +33,6 @@ def get_readiness(request: Request, response: Response) -> Readiness:
 
 @router.get("/metrics", response_class=Response, responses=gives("text/plain"))
 @needs("admin")
-def get_metrics(_: Calling, request: Request) -> Response:
+def get_metrics(_: CurrentCaller, request: Request) -> Response:
     """For Prometheus."""
     return Response(generate_latest(request.app.state.registry), media_type=CONTENT_TYPE_LATEST)

@@ -9,10 +9,10 @@ from elicitlab import api
 from elicitlab.turns import Answer
 from elicitlab_app.actions import turns
 from elicitlab_app.actions.paging import PAGE
-from elicitlab_app.guard import Calling, load_json, needs
-from elicitlab_app.routes.common import Cursor, Limit, gives, guarded
+from elicitlab_app.guard import CurrentCaller, load_json, needs
+from elicitlab_app.routes.common import Cursor, Limit, api_router, gives
 
-router = guarded("Turns", "/v1/experiments/{id}/turns")
+router = api_router("Turns", "/v1/experiments/{id}/turns")
 
 _MEDIA_TYPES = {
     "parquet": "application/vnd.apache.parquet",
@@ -25,7 +25,7 @@ _ANSWER = {"questions": {"1": ["50", "181"], "2": ["258"]}}
 @router.get("")
 @needs("read")
 def list_open_turns(
-    caller: Calling, id: str, limit: Limit = PAGE, cursor: Cursor = None
+    caller: CurrentCaller, id: str, limit: Limit = PAGE, cursor: Cursor = None
 ) -> api.Page[api.OpenTurn]:
     return turns.open_turns(caller, id=id, limit=limit, cursor=cursor)
 
@@ -35,7 +35,7 @@ def list_open_turns(
 )
 @needs("read")
 def get_turn_table(
-    caller: Calling,
+    caller: CurrentCaller,
     id: str,
     turn: str,
     table: Literal["known", "items", "asked", "users"],
@@ -54,7 +54,7 @@ def get_turn_table(
 @router.put("/{turn}/answer", status_code=204)
 @needs("write", body="answer_bytes")
 def answer_turn(
-    caller: Calling,
+    caller: CurrentCaller,
     id: str,
     turn: str,
     answer: Annotated[SkipValidation[Answer], Body(examples=[_ANSWER])],

@@ -9,7 +9,7 @@ from alembic.migration import MigrationContext
 from elicitlab.errors import Refusal
 from elicitlab.settings import Settings
 from elicitlab_worker.store import Store
-from elicitlab_worker.store.tables import Project, Table
+from elicitlab_worker.store.tables import ProjectRecord, Record
 from tests.servers import environment
 
 # Forked from one parent, so that they reach the database together and not one import apart.
@@ -28,14 +28,14 @@ raise SystemExit(any([racer.join() or racer.exitcode for racer in racers]))
 
 def test_the_migrations_make_the_schema_of_the_models(settings):
     with Store(settings).engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), Table.metadata) == []
+        assert compare_metadata(MigrationContext.configure(connection), Record.metadata) == []
 
 
 def test_processes_that_start_at_once_migrate_once(settings):
     env = environment({"data_dir": settings.data_dir, "database_url": settings.database_url})
     subprocess.run([sys.executable, "-c", RACE], env=env, check=True)
     with Store(settings).read() as db:
-        assert db.scalars(sa.select(Project.name)).all() == ["default"]
+        assert db.scalars(sa.select(ProjectRecord.name)).all() == ["default"]
 
 
 def test_a_later_releases_database_is_left_alone(settings):
@@ -47,7 +47,7 @@ def test_a_later_releases_database_is_left_alone(settings):
 
 def test_nul_can_be_looked_up(settings):
     with Store(settings).read() as db:
-        assert db.get(Project, "a\0b") is None
+        assert db.get(ProjectRecord, "a\0b") is None
 
 
 def test_a_rolled_back_transaction_sends_and_deletes_nothing(settings):

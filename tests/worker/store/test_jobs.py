@@ -33,7 +33,7 @@ def test_an_attempt_that_outlived_its_lease_writes_nothing(bench):
     bench.finish()
     files = bench.files()
     assert not jobs.renew(bench.store, late)
-    with pytest.raises(jobs.Superseded):
+    with pytest.raises(jobs.LeaseLost):
         work.advance_unit(bench.store, late)
     assert (bench.status(id).units_done, bench.files()) == (6, files)
 

@@ -13,7 +13,7 @@ from sqlalchemy.ext.compiler import compiles
 
 from elicitlab.errors import Refusal
 from elicitlab.settings import Settings
-from elicitlab_worker.store.tables import DEFAULT_PROJECT, Project, new_id
+from elicitlab_worker.store.tables import DEFAULT_PROJECT, ProjectRecord, new_id
 
 _BUSY_SECONDS = 30
 _MIGRATION_LOCK = int.from_bytes(b"elicitlb")
@@ -98,8 +98,10 @@ def migrate(engine: sa.Engine) -> None:
             command.upgrade(alembic_config(connection), "head")
         except CommandError as error:
             raise Refusal(f"a newer Elicitlab wrote this database; upgrade ({error})") from error
-        if not connection.scalar(sa.select(Project.id).filter_by(name=DEFAULT_PROJECT)):
-            connection.execute(sa.insert(Project).values(id=new_id("prj"), name=DEFAULT_PROJECT))
+        if not connection.scalar(sa.select(ProjectRecord.id).filter_by(name=DEFAULT_PROJECT)):
+            connection.execute(
+                sa.insert(ProjectRecord).values(id=new_id("prj"), name=DEFAULT_PROJECT)
+            )
         connection.commit()
 
 

@@ -19,7 +19,14 @@ from elicitlab.errors import Refusal
 from elicitlab_worker.store.database import clock
 from elicitlab_worker.store.files import answer_path, trace_path, turn_paths, upload_paths
 from elicitlab_worker.store.store import Store, Transaction
-from elicitlab_worker.store.tables import Dataset, Experiment, Job, Turn, new_id, now
+from elicitlab_worker.store.tables import (
+    DatasetRecord,
+    ExperimentRecord,
+    Job,
+    TurnRecord,
+    new_id,
+    now,
+)
 
 ATTEMPTS = 3
 MOST_OPEN_TURNS = 16
@@ -27,16 +34,22 @@ _WORKERS_PER_WAITING_TASK = 8
 _DOING = {"read": "reading the files", "conduct": "making the results", "unit": "a unit"}
 
 
-class Superseded(Exception):
+class LeaseLost(Exception):
     """This attempt no longer counts: its job was cancelled, deleted or given to another."""
 
 
 def lock(db: Transaction, id: int) -> Job | None:
     owner = select(Job.experiment_id).where(Job.id == id).scalar_subquery()
-    experiment = db.scalar(select(Experiment).where(Experiment.id == owner).with_for_update())
+    experiment = db.scalar(
+        select(ExperimentRecord).where(ExperimentRecord.id == owner).with_for_update()
+    )
     if experiment is None:
         owner = select(Job.dataset_id).where(Job.id == id).scalar_subquery()
-        db.execute(select(Dataset.id).where(Dataset.id == owner).with_for_update(key_share=True))
+        db.execute(
+            select(DatasetRecord.id)
+            .where(DatasetRecord.id == owner)
+            .with_for_update(key_share=True)
+        )
     job = db.get(Job, id, with_for_update=True)
     return job if job and job.experiment is experiment else None
 
@@ -62,22 +75,22 @@ def renew(store: Store, job: Job) -> bool:
 
 
 @contextmanager
-def fenced(
-    store: Store, claimed: Job, *, sharing: bool = False
+def write_with_lease(
+    store: Store, claimed: Job, *, lock_project: bool = False
 ) -> Iterator[tuple[Transaction, Job]]:
     """A transaction for an attempt that still holds its lease. Then the next jobs are sent."""
     with store.write() as db:
-        if sharing:
+        if lock_project:
             db.lock_project(claimed.project_id)
         if (job := lock(db, claimed.id)) is None or job.attempt != claimed.attempt:
-            raise Superseded
+            raise LeaseLost
         experiment = job.experiment
         yield db, job
         if experiment:
             dispatch(db, experiment)
 
 
-def dispatch(db: Transaction, experiment: Experiment) -> None:
+def dispatch(db: Transaction, experiment: ExperimentRecord) -> None:
     """Keep one of the experiment's tasks waiting in the broker, or a few if many workers are on it.
 
     Each claim sends the next, so an experiment spreads over all idle workers, no worker waits
@@ -100,7 +113,7 @@ def send(db: Transaction, job: Job) -> None:
     db.to_send.append(job.id)
 
 
-def put_back(db: Transaction, job: Job) -> None:
+def requeue(db: Transaction, job: Job) -> None:
     job.state, job.attempt, job.seen_at = "ready", None, None
     if job.kind == "read":
         send(db, job)
@@ -113,7 +126,7 @@ def block(job: Job) -> None:
 def retry(db: Transaction, job: Job, cause: str) -> None:
     job.failures += 1
     if job.failures < ATTEMPTS:
-        put_back(db, job)
+        requeue(db, job)
     else:
         fail(db, job, f"{_DOING[job.kind]} failed {ATTEMPTS} times, at last because {cause}")
 
@@ -129,13 +142,15 @@ def fail(db: Transaction, job: Job, error: str | Refusal) -> None:
             dataset.refusal = {"message": error.message, "field": error.field, "line": error.line}
 
 
-def end_reading(db: Transaction, job: Job) -> Dataset:
+def end_reading(db: Transaction, job: Job) -> DatasetRecord:
     db.delete(job)
     db.discard(upload_paths(job.project_id, job.dataset_id).values())
-    return db.get_one(Dataset, job.dataset_id)
+    return db.get_one(DatasetRecord, job.dataset_id)
 
 
-def end(db: Transaction, experiment: Experiment, status: Status, error: str | None = None) -> None:
+def end(
+    db: Transaction, experiment: ExperimentRecord, status: Status, error: str | None = None
+) -> None:
     """Of the jobs, only finished units stay. Workers on the others stop at their next renewal."""
     experiment.status, experiment.error, experiment.finished_at = status, error, now()
     experiment.open_turns, experiment.turns_expire_at = 0, None
@@ -143,12 +158,12 @@ def end(db: Transaction, experiment: Experiment, status: Status, error: str | No
     unfinished = delete(Job).where(Job.experiment_id == experiment.id, Job.state != "done")
     traces = db.scalars(unfinished.returning(Job.trace))
     db.discard(trace_path(project, trace) for trace in traces if trace)
-    for turn in db.scalars(select(Turn).filter_by(experiment_id=experiment.id)):
+    for turn in db.scalars(select(TurnRecord).filter_by(experiment_id=experiment.id)):
         db.discard(turn_files(project, turn))
         turn.open = False
 
 
-def turn_files(project: str, turn: Turn) -> list[str]:
+def turn_files(project: str, turn: TurnRecord) -> list[str]:
     if turn.answer_digest:
         return [answer_path(project, turn.id, turn.answer_digest)]
     return list(turn_paths(project, turn.id).values())

@@ -9,42 +9,52 @@ from elicitlab.api import ENDED
 from elicitlab_worker.store import jobs
 from elicitlab_worker.store.files import dataset_paths, trace_path, upload_paths
 from elicitlab_worker.store.store import Store, Transaction
-from elicitlab_worker.store.tables import Dataset, Experiment, Job, Outcome, Project, Turn, now
+from elicitlab_worker.store.tables import (
+    DatasetRecord,
+    ExperimentRecord,
+    Job,
+    OutcomeRecord,
+    ProjectRecord,
+    TurnRecord,
+    now,
+)
 
 
-def remove_experiment(db: Transaction, experiment: Experiment) -> None:
+def remove_experiment(db: Transaction, experiment: ExperimentRecord) -> None:
     """Takes a locked experiment of a locked project. Units that others have reused stay."""
     if experiment.status not in ENDED:
         jobs.end(db, experiment, "cancelled")
     other = aliased(Job)
-    unshared = delete(Outcome).where(
-        Outcome.trace.in_(select(Job.trace).filter_by(experiment_id=experiment.id)),
-        ~exists().where(other.trace == Outcome.trace, other.experiment_id != experiment.id),
+    unshared = delete(OutcomeRecord).where(
+        OutcomeRecord.trace.in_(select(Job.trace).filter_by(experiment_id=experiment.id)),
+        ~exists().where(other.trace == OutcomeRecord.trace, other.experiment_id != experiment.id),
     )
-    traces = db.scalars(unshared.returning(Outcome.trace))
+    traces = db.scalars(unshared.returning(OutcomeRecord.trace))
     db.discard(trace_path(experiment.project_id, trace) for trace in traces)
-    db.execute(delete(Experiment).filter_by(id=experiment.id))
+    db.execute(delete(ExperimentRecord).filter_by(id=experiment.id))
 
 
-def remove_dataset(db: Transaction, dataset: Dataset) -> None:
+def remove_dataset(db: Transaction, dataset: DatasetRecord) -> None:
     """With its experiments. The project must be locked."""
-    experiments = select(Experiment).filter_by(dataset_id=dataset.id).with_for_update()
+    experiments = select(ExperimentRecord).filter_by(dataset_id=dataset.id).with_for_update()
     for experiment in db.scalars(experiments).all():
         remove_experiment(db, experiment)
     for paths in upload_paths, dataset_paths:
         db.discard(paths(dataset.project_id, dataset.id).values())
-    db.execute(delete(Dataset).filter_by(id=dataset.id))
+    db.execute(delete(DatasetRecord).filter_by(id=dataset.id))
 
 
 def remove_old_experiments(store: Store, age: timedelta) -> int:
     with store.read() as db:
         old = db.execute(
-            select(Experiment.id, Experiment.project_id).where(Experiment.finished_at < now() - age)
+            select(ExperimentRecord.id, ExperimentRecord.project_id).where(
+                ExperimentRecord.finished_at < now() - age
+            )
         ).all()
     for id, project in old:
         with store.write() as db:
             db.lock_project(project)
-            if experiment := db.get(Experiment, id, with_for_update=True):
+            if experiment := db.get(ExperimentRecord, id, with_for_update=True):
                 remove_experiment(db, experiment)
     return len(old)
 
@@ -52,7 +62,7 @@ def remove_old_experiments(store: Store, age: timedelta) -> int:
 def remove_stray_files(store: Store, age: timedelta) -> int:
     """A file is written before its row, so `age` must be longer than any write can take."""
     with store.read() as db:
-        projects = db.scalars(select(Project.id)).all()
+        projects = db.scalars(select(ProjectRecord.id)).all()
     count = 0
     for project in projects:
         stray = set(store.files.older_than(now() - age, project)) - _named_files(store, project)
@@ -65,13 +75,13 @@ def _named_files(store: Store, project: str) -> set[str]:
     with store.read() as db:
         traces = db.scalars(select(Job.trace).filter_by(project_id=project).distinct())
         named = {trace_path(project, trace) for trace in traces if trace}
-        datasets = select(Dataset.id, Dataset.status).filter_by(project_id=project)
+        datasets = select(DatasetRecord.id, DatasetRecord.status).filter_by(project_id=project)
         for id, status in db.execute(datasets):
             if status != "failed":
                 named.update(dataset_paths(project, id).values())
             if status == "reading":
                 named.update(upload_paths(project, id).values())
-        live = Experiment.project_id == project, Experiment.status.not_in(ENDED)
-        for turn in db.scalars(select(Turn).join(Experiment).where(*live)):
+        live = ExperimentRecord.project_id == project, ExperimentRecord.status.not_in(ENDED)
+        for turn in db.scalars(select(TurnRecord).join(ExperimentRecord).where(*live)):
             named.update(jobs.turn_files(project, turn))
     return named

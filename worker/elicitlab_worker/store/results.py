@@ -10,20 +10,20 @@ from sqlalchemy.orm import Session
 from elicitlab.results import Results, Row
 from elicitlab_worker.store import jobs
 from elicitlab_worker.store.store import Transaction
-from elicitlab_worker.store.tables import Experiment, ResultRow, Summary
+from elicitlab_worker.store.tables import ExperimentRecord, ResultRow, SummaryRecord
 
 _FIELDS = tuple(Row.model_fields)
 
 
-def flatten(experiment: str, results: Results) -> tuple[Summary, list[tuple[Any, ...]]]:
+def flatten(experiment: str, results: Results) -> tuple[SummaryRecord, list[tuple[Any, ...]]]:
     """It takes long for many rows, so it is done outside any lock."""
     values, document = attrgetter(*_FIELDS), results.model_dump(mode="json", exclude={"rows"})
     rows = [(experiment, n, *values(row)) for n, row in enumerate(results.rows)]
-    return Summary(experiment_id=experiment, document=document), rows
+    return SummaryRecord(experiment_id=experiment, document=document), rows
 
 
-def save(db: Transaction, summary: Summary, rows: list[tuple[Any, ...]]) -> None:
-    experiment, connection = db.get_one(Experiment, summary.experiment_id), db.connection()
+def save(db: Transaction, summary: SummaryRecord, rows: list[tuple[Any, ...]]) -> None:
+    experiment, connection = db.get_one(ExperimentRecord, summary.experiment_id), db.connection()
     experiment.verdict, experiment.units_total = summary.document["verdict"], experiment.units_done
     db.add(summary)
     jobs.end(db, experiment, "succeeded")
@@ -51,4 +51,4 @@ def rows(db: Session, experiment: str, where: Mapping[str, object]) -> list[dict
 
 
 def summary(db: Session, experiment: str) -> dict[str, Any]:
-    return db.get_one(Summary, experiment).document
+    return db.get_one(SummaryRecord, experiment).document

@@ -24,9 +24,9 @@ class Transaction(Session):
     to_send: list[int]
     to_delete: list[str]
 
-    def lock_project(self, project: str) -> tables.Project | None:
+    def lock_project(self, project: str) -> tables.ProjectRecord | None:
         """Held to add or delete what experiments share: datasets and finished units."""
-        return self.get(tables.Project, project, with_for_update={"key_share": True})
+        return self.get(tables.ProjectRecord, project, with_for_update={"key_share": True})
 
     def discard(self, paths: Iterable[str]) -> None:
         self.to_delete.extend(paths)
@@ -62,7 +62,7 @@ class Store:
 
     def _load(self, id: str) -> Dataset:
         with self.read() as db:
-            row = db.get(tables.Dataset, id)
+            row = db.get(tables.DatasetRecord, id)
         if row is None or row.reading is None:
             raise StorageError("the dataset has been deleted")
         paths = dataset_paths(row.project_id, id)

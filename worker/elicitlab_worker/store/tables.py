@@ -1,4 +1,7 @@
-"""The schema. A change here needs a migration in `migrations/versions`."""
+"""The SQL schema. A change here needs a migration in `migrations/versions`.
+
+A class that stores one of the engine's or the API's objects has that object's name plus `Record`.
+"""
 
 import secrets
 import time
@@ -24,7 +27,7 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-class Text(sa.TypeDecorator[str]):
+class TextWithoutNul(sa.TypeDecorator[str]):
     """PostgreSQL refuses NUL, which may come in any name that a caller looks up."""
 
     impl, cache_ok = sa.Text, True
@@ -33,7 +36,7 @@ class Text(sa.TypeDecorator[str]):
         return value and value.replace("\0", "\ufffd")
 
 
-class Moment(sa.TypeDecorator[datetime]):
+class UtcDateTime(sa.TypeDecorator[datetime]):
     """SQLite drops time zones, so both databases keep UTC without one."""
 
     impl, cache_ok = sa.DateTime, True
@@ -55,12 +58,12 @@ def _owner(table: str, **options: Any) -> Mapped[Any]:
     return mapped_column(sa.ForeignKey(f"{table}.id", ondelete="CASCADE"), **options)
 
 
-class Table(DeclarativeBase):
+class Record(DeclarativeBase):
     type_annotation_map: ClassVar = {
-        str: Text,
-        Literal: Text,
+        str: TextWithoutNul,
+        Literal: TextWithoutNul,
         float: sa.Double,
-        datetime: Moment,
+        datetime: UtcDateTime,
         Json: sa.JSON(none_as_null=True),
     }
     # Later migrations can alter a constraint on SQLite only if it has a name.
@@ -71,7 +74,7 @@ class Table(DeclarativeBase):
     )
 
 
-class Project(Table):
+class ProjectRecord(Record):
     __tablename__ = "projects"
 
     id: Mapped[Key]
@@ -79,7 +82,7 @@ class Project(Table):
     created_at: Mapped[Created]
 
 
-class Token(Table):
+class TokenRecord(Record):
     __tablename__ = "tokens"
 
     id: Mapped[Key]
@@ -90,7 +93,7 @@ class Token(Table):
     created_at: Mapped[Created]
 
 
-class Dataset(Table):
+class DatasetRecord(Record):
     __tablename__ = "datasets"
     __table_args__ = (sa.Index(None, "project_id", "fingerprint"),)
 
@@ -106,7 +109,7 @@ class Dataset(Table):
     created_at: Mapped[Created]
 
 
-class Upload(Table):
+class UploadRecord(Record):
     """A dataset answers to each name that it was uploaded under."""
 
     __tablename__ = "uploads"
@@ -116,7 +119,7 @@ class Upload(Table):
     uploaded_at: Mapped[datetime]
 
 
-class Experiment(Table):
+class ExperimentRecord(Record):
     __tablename__ = "experiments"
     __table_args__ = (
         sa.Index(None, "project_id", "id"),
@@ -148,7 +151,7 @@ class Experiment(Table):
     finished_at: Mapped[datetime | None]
 
 
-class Label(Table):
+class LabelRecord(Record):
     __tablename__ = "labels"
     __table_args__ = (sa.Index(None, "key", "value"),)
 
@@ -157,7 +160,7 @@ class Label(Table):
     value: Mapped[str]
 
 
-class Job(Table):
+class Job(Record):
     """What one task does: read a dataset, conduct an experiment, or run one of its units."""
 
     __tablename__ = "jobs"
@@ -182,10 +185,10 @@ class Job(Table):
     failures: Mapped[Counter]
     seen_at: Mapped[float | None] = mapped_column(index=True, doc="When sent, or last heard from")
 
-    experiment: Mapped[Experiment | None] = relationship()
+    experiment: Mapped[ExperimentRecord | None] = relationship()
 
 
-class Outcome(Table):
+class OutcomeRecord(Record):
     """Of a finished unit. It and its trace stay as long as a job of any experiment names them."""
 
     __tablename__ = "outcomes"
@@ -196,7 +199,7 @@ class Outcome(Table):
     packed: Mapped[bytes]
 
 
-class Turn(Table):
+class TurnRecord(Record):
     __tablename__ = "turns"
     __table_args__ = (sa.Index(None, "experiment_id", "open"), sa.Index(None, "job_id", "key"))
 
@@ -209,7 +212,7 @@ class Turn(Table):
     answer_digest: Mapped[str | None]
 
 
-class Summary(Table):
+class SummaryRecord(Record):
     """All of an experiment's results but the rows."""
 
     __tablename__ = "summaries"
@@ -218,7 +221,7 @@ class Summary(Table):
     document: Mapped[Json]
 
 
-class ResultRow(Table):
+class ResultRow(Record):
     """An `elicitlab.results.Row`."""
 
     __tablename__ = "result_rows"

@@ -11,14 +11,14 @@ from elicitlab.simulation import Finished, Paused, Step, Unit
 from elicitlab_worker.store import jobs
 from elicitlab_worker.store.files import trace_path, turn_paths
 from elicitlab_worker.store.store import Transaction
-from elicitlab_worker.store.tables import Experiment, Job, Outcome, Turn, now
+from elicitlab_worker.store.tables import ExperimentRecord, Job, OutcomeRecord, TurnRecord, now
 
 
 def finished(db: Session, experiment: str) -> tuple[dict[str, str], dict[str, bytes]]:
     """The finished units' traces by name and their outcomes, each by the unit's key."""
     found = db.execute(
-        select(Job.key, Outcome.trace, Outcome.packed)
-        .join(Outcome, Outcome.trace == Job.trace)
+        select(Job.key, OutcomeRecord.trace, OutcomeRecord.packed)
+        .join(OutcomeRecord, OutcomeRecord.trace == Job.trace)
         .where(Job.experiment_id == experiment, Job.state == "done")
     ).all()
     return {row.key: row.trace for row in found}, {row.key: row.packed for row in found}
@@ -42,12 +42,14 @@ def add(
     total: int,
 ) -> int:
     """Add described units, beside the finished ones in `traces`. Returns how many have to run."""
-    experiment = db.get_one(Experiment, conductor.experiment_id)
+    experiment = db.get_one(ExperimentRecord, conductor.experiment_id)
     known = dict[Any, str](traces)
     for start in range(0, len(units), 1000):
         keys = [unit["key"] for unit in units[start : start + 1000]]
-        reusable = select(Outcome.key, Outcome.trace).filter_by(project_id=experiment.project_id)
-        known |= dict(db.execute(reusable.where(Outcome.key.in_(keys))).all())
+        reusable = select(OutcomeRecord.key, OutcomeRecord.trace).filter_by(
+            project_id=experiment.project_id
+        )
+        known |= dict(db.execute(reusable.where(OutcomeRecord.key.in_(keys))).all())
 
     shared = {
         "kind": "unit",
@@ -75,7 +77,7 @@ def add(
 
 def record(db: Transaction, job: Job, step: Step, turn_id: str) -> None:
     """The trace is stored under the attempt's name, and the turn, if any, under `turn_id`."""
-    experiment = db.get_one(Experiment, job.experiment_id)
+    experiment = db.get_one(ExperimentRecord, job.experiment_id)
     if job.trace:
         db.discard([trace_path(job.project_id, job.trace)])
     progress = 0 if isinstance(step, Finished) else step.progress
@@ -84,19 +86,19 @@ def record(db: Transaction, job: Job, step: Step, turn_id: str) -> None:
     if isinstance(step, Finished):
         _finish(db, experiment, job, step.outcome)
     elif isinstance(step, Paused):
-        jobs.put_back(db, job)
+        jobs.requeue(db, job)
     else:
         jobs.block(job)
         info = step.turn.info.model_dump()
         db.add(
-            Turn(
+            TurnRecord(
                 id=turn_id, experiment_id=experiment.id, job_id=job.id, key=step.turn_key, info=info
             )
         )
         _count_turns(experiment, +1)
 
 
-def answer(db: Transaction, experiment: Experiment, turn: Turn, digest: str) -> None:
+def answer(db: Transaction, experiment: ExperimentRecord, turn: TurnRecord, digest: str) -> None:
     """Close a turn whose answer has been stored, and let its unit go on."""
     turn.open, turn.answer_digest = False, digest
     db.discard(turn_paths(experiment.project_id, turn.id).values())
@@ -106,10 +108,10 @@ def answer(db: Transaction, experiment: Experiment, turn: Turn, digest: str) -> 
     jobs.dispatch(db, experiment)
 
 
-def _finish(db: Transaction, experiment: Experiment, job: Job, outcome: bytes) -> None:
+def _finish(db: Transaction, experiment: ExperimentRecord, job: Job, outcome: bytes) -> None:
     job.state, job.attempt, job.seen_at, job.payload = "done", None, None, None
     key = job.key if job.builtin else None
-    db.add(Outcome(trace=job.trace, project_id=job.project_id, key=key, packed=outcome))
+    db.add(OutcomeRecord(trace=job.trace, project_id=job.project_id, key=key, packed=outcome))
     experiment.units_done += 1
     experiment.units_pending -= 1
     wake = update(Job).filter_by(experiment_id=experiment.id).values(state="ready")
@@ -121,7 +123,7 @@ def _finish(db: Transaction, experiment: Experiment, job: Job, outcome: bytes) -
         )
 
 
-def _count_turns(experiment: Experiment, change: int) -> None:
+def _count_turns(experiment: ExperimentRecord, change: int) -> None:
     experiment.open_turns += change
     experiment.status = "waiting" if experiment.open_turns else "running"
     if experiment.open_turns and not experiment.turns_expire_at:

@@ -8,7 +8,7 @@ from elicitlab.results import Reference
 from elicitlab.simulation import Unit
 from elicitlab.spec import Spec
 from elicitlab_worker.store import Store, jobs, results, units
-from elicitlab_worker.store.tables import Experiment, Job
+from elicitlab_worker.store.tables import ExperimentRecord, Job
 from elicitlab_worker.work.units import require_this_engine
 
 
@@ -18,8 +18,8 @@ class _Pending(Exception):
 
 def conduct_experiment(store: Store, job: Job) -> None:
     with store.read() as db:
-        if (experiment := db.get(Experiment, job.experiment_id)) is None:
-            raise jobs.Superseded
+        if (experiment := db.get(ExperimentRecord, job.experiment_id)) is None:
+            raise jobs.LeaseLost
         require_this_engine(experiment.spec["engine_version"])
         earlier = {int(n): Reference.model_validate(one) for n, one in experiment.earlier.items()}
         traces, outcomes = units.finished(db, experiment.id)
@@ -29,7 +29,7 @@ def conduct_experiment(store: Store, job: Job) -> None:
         nonlocal traces, outcomes
         if missing := [units.describe(unit) for unit in wanted if unit.key not in outcomes]:
             total = count_units(spec, 1 + max(unit.repeat for unit in wanted))
-            with jobs.fenced(store, job, sharing=True) as (db, locked):
+            with jobs.write_with_lease(store, job, lock_project=True) as (db, locked):
                 pending = units.add(db, locked, missing, traces, total)
             if pending:
                 raise _Pending
@@ -40,5 +40,5 @@ def conduct_experiment(store: Store, job: Job) -> None:
     with suppress(_Pending):
         found = conduct(spec, store.dataset(job.dataset_id), run, earlier)
         summary, rows = results.flatten(experiment.id, found)
-        with jobs.fenced(store, job) as (db, _):
+        with jobs.write_with_lease(store, job) as (db, _):
             results.save(db, summary, rows)

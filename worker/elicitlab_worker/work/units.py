@@ -7,7 +7,7 @@ from sqlalchemy import select
 from elicitlab.errors import Refusal
 from elicitlab.simulation import ENGINE_VERSION, Unit, Waiting, run_unit
 from elicitlab_worker.store import Store, files, jobs, units
-from elicitlab_worker.store.tables import Job, Turn, new_id
+from elicitlab_worker.store.tables import Job, TurnRecord, new_id
 
 SLICE_SECONDS = 10.0
 """A unit of many rounds is saved this often, and other experiments get their turn."""
@@ -22,7 +22,9 @@ def advance_unit(store: Store, job: Job) -> None:
 
     def answer(key: str) -> bytes | None:
         with store.read() as db:
-            own = select(Turn).filter_by(job_id=job.id, key=key, experiment_id=job.experiment_id)
+            own = select(TurnRecord).filter_by(
+                job_id=job.id, key=key, experiment_id=job.experiment_id
+            )
             turn = db.scalar(own)
         if turn is None or turn.answer_digest is None:
             return None
@@ -44,9 +46,9 @@ def advance_unit(store: Store, job: Job) -> None:
     try:
         for path, content in written.items():
             store.files.put(path, content)
-        with jobs.fenced(store, job) as (db, locked):
+        with jobs.write_with_lease(store, job) as (db, locked):
             units.record(db, locked, step, turn_id)
-    except (jobs.Superseded, files.StorageError):  # after any other, the commit may have happened
+    except (jobs.LeaseLost, files.StorageError):  # after any other, the commit may have happened
         store.files.delete(written)
         raise
 

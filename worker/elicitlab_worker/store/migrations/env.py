@@ -2,12 +2,12 @@
 
 from alembic import context
 
-from elicitlab_worker.store.tables import Table
+from elicitlab_worker.store.tables import Record
 
 if hasattr(context, "config"):  # it has none when a tool merely imports this module
     context.configure(
         context.config.attributes["connection"],
-        target_metadata=Table.metadata,
+        target_metadata=Record.metadata,
         render_as_batch=True,
     )
     context.run_migrations()
