@@ -5,6 +5,7 @@ in this package, run `make clean`.
 """
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -15,9 +16,14 @@ F = TypeVar("F", bound=Callable[..., object])
 
 def kernel(function: F) -> F:
     """Compile a function to run on one thread, without the GIL: units are what runs in parallel."""
-    return cast(F, njit(cache=True, nogil=True, error_model="numpy")(function))
+    compile = partial(njit, function, nogil=True, error_model="numpy")
+    try:
+        return cast(F, compile(cache=True))
+    except RuntimeError:  # numba found no writable folder, so each process compiles for itself
+        return cast(F, compile())
 
 
 def is_compiled() -> bool:
     """Whether an earlier run left compiled kernels. If not, this one takes seconds longer."""
-    return any(Path(cast(Any, kernel(is_compiled)).stats.cache_path).glob("*.nbi"))
+    folder = cast(Any, kernel(is_compiled)).stats.cache_path
+    return folder is not None and any(Path(folder).glob("*.nbi"))
