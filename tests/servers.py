@@ -1,4 +1,4 @@
-"""Real servers on loopback, for tests and benchmarks: the service, Redis and PostgreSQL."""
+"""Real servers on loopback, for tests and benchmarks: the service and all that it talks to."""
 
 import json
 import os
@@ -44,8 +44,11 @@ def wait_until(condition, seconds=90):
 
 
 def program(name):
-    """Debian keeps PostgreSQL's programs off the path."""
-    debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
+    """Debian keeps the programs of servers off the path."""
+    debian = [
+        *Path("/usr/sbin").glob(name),
+        *sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}")),
+    ]
     if not (found := debian[-1] if debian else shutil.which(name)):
         pytest.skip(f"{name} is not installed")
     return str(found)
@@ -121,12 +124,27 @@ class Process:
 class Redis(Process):
     """It keeps nothing on disk, so a restart wipes it."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, tls=None):
+        """`tls` is a certificate and its key."""
         port = free_port()
-        self.url = f"redis://:{PASSWORD}@127.0.0.1:{port}/0"
-        options = ["--bind", "127.0.0.1", "--port", port, "--save", "", "--requirepass", PASSWORD]
+        self.url = f"{'rediss' if tls else 'redis'}://:{PASSWORD}@127.0.0.1:{port}/0"
+        options = ["--bind", "127.0.0.1", "--save", "", "--requirepass", PASSWORD]
+        if tls:
+            options += ["--port", 0, "--tls-port", port, "--tls-auth-clients", "no"]
+            options += ["--tls-cert-file", tls[0], "--tls-key-file", tls[1]]
+        else:
+            options += ["--port", port]
         command = [program("redis-server"), *options]
         super().__init__(command, folder / "redis.log", "Ready to accept", cwd=folder)
+
+
+def certificate(folder, name="IP:127.0.0.1"):
+    """The files of a self-signed certificate and its key."""
+    files = folder / "certificate.pem", folder / "key.pem"
+    command = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test -addext"
+    arguments = [*command.split(), f"subjectAltName={name}", "-out", files[0], "-keyout", files[1]]
+    subprocess.run([program("openssl"), *arguments], check=True, capture_output=True)
+    return files
 
 
 class Postgres(Process):
@@ -163,6 +181,21 @@ class Postgres(Process):
         if self.child:
             self.stop()
         shutil.rmtree(self._data)
+
+
+class PgBouncer(Process):
+    """In transaction mode, where a client's next statement may run on another connection."""
+
+    def __init__(self, folder, postgres):
+        self.port = free_port()
+        (config := folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port} user=elicitlab\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\nserver_round_robin = 1\n"
+        )
+        user = ["--user", "nobody"] if os.geteuid() == 0 else []
+        command = [program("pgbouncer"), *user, config]
+        super().__init__(command, folder / "pgbouncer.log", "process up")
 
 
 class Deployment(ExitStack):
@@ -332,3 +365,20 @@ def stored_files(service):
 def postgres(tmp_path_factory):
     with Postgres(tmp_path_factory.mktemp("postgres")) as server:
         yield server.start()
+
+
+@pytest.fixture
+def s3():
+    """An empty bucket of a mock, with its `endpoint`, and a `url` that holds all the settings."""
+    import boto3
+    from moto.server import ThreadedMotoServer
+
+    (server := ThreadedMotoServer("127.0.0.1", 0, verbose=False)).start()
+    endpoint = "http://{}:{}".format(*server.get_host_and_port())
+    keys = {"aws_access_key_id": "test", "aws_secret_access_key": "test"}
+    resource = boto3.resource("s3", "us-east-1", endpoint_url=endpoint, **keys)
+    bucket = resource.create_bucket(Bucket=secrets.token_hex(8))  # the mock's state is global
+    bucket.endpoint = endpoint
+    bucket.url = f"s3://test:test@{bucket.name}/lab?region=us-east-1&endpoint={endpoint}"
+    yield bucket
+    server.stop()

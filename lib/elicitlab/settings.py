@@ -14,7 +14,11 @@ from elicitlab.errors import Refusal
 
 
 def _default_data_dir() -> Path:
-    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "elicitlab"
+    try:
+        home = Path.home()
+    except RuntimeError:  # a user without a home can still be a client or a worker
+        home = Path("/")
+    return Path(os.environ.get("XDG_DATA_HOME") or home / ".local/share") / "elicitlab"
 
 
 class FromEnvironment(BaseSettings):
@@ -42,11 +46,12 @@ class Settings(FromEnvironment):
         default_factory=_default_data_dir, description="Holds all that no URL puts elsewhere"
     )
     database_url: str | None = Field(None, repr=False, description="PostgreSQL; default: SQLite")
+    database_connections: int = Field(20, ge=1, description="The most that an API process opens")
     broker_url: str | None = Field(None, repr=False, description="Redis; default: none, embedded")
     storage_url: str | None = Field(None, repr=False, description="`s3://…` or `file://…`")
     concurrency: int | None = Field(None, ge=1, description="Units at once; default: the cores")
     lease_seconds: float = Field(15, gt=0, description="How long a worker may be silent")
-    retention_days: float | None = Field(None, gt=0, description="Then ended experiments go")
+    retention_days: float | None = Field(None, gt=0, description="From an experiment's end")
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
 
     @property
@@ -54,7 +59,11 @@ class Settings(FromEnvironment):
         return self.data_dir / "token"
 
     def make_data_dir(self) -> Path:
-        self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            cause = f"cannot make {self.data_dir}: {error.strerror}"
+            raise Refusal(f"{cause}; set ELICITLAB_DATA_DIR to a writable folder") from None
         return self.data_dir.resolve()
 
 
@@ -72,6 +81,7 @@ def admin_token(settings: Settings) -> str:
         return token
     with NamedTemporaryFile("w", dir=settings.make_data_dir()) as draft:
         print(new_token(), file=draft, flush=True)
+        os.fsync(draft)
         # A link appears whole and replaces nothing, so servers that start together agree.
         with suppress(FileExistsError):
             os.link(draft.name, settings.token_file)

@@ -10,7 +10,8 @@ from elicitlab.errors import Refusal
 from elicitlab.settings import Settings
 from elicitlab_worker.store import Store
 from elicitlab_worker.store.tables import ProjectRecord, Record
-from tests.servers import environment
+from tests.servers import PgBouncer, environment
+from tests.worker.store.bench import Bench
 
 # Forked from one parent, so that they reach the database together and not one import apart.
 RACE = """
@@ -66,3 +67,17 @@ def test_a_wrong_url_is_refused_without_being_shown(tmp_path, setting):
     with pytest.raises(Refusal, match=setting.upper()) as refused:
         Store(Settings(data_dir=tmp_path, **urls))
     assert "secret" not in str(refused.value)
+
+
+def test_an_experiment_runs_through_pgbouncer(postgres, tmp_path):
+    with PgBouncer(tmp_path, postgres) as bouncer:
+        url = postgres.new_database().replace(f":{postgres.port}/", f":{bouncer.start().port}/")
+        settings = Settings(data_dir=tmp_path, database_url=url, storage_url=None, broker_url=None)
+        with Bench(settings) as bench:
+            timeout = sa.text("SHOW idle_in_transaction_session_timeout")
+            # Two at once, so that PgBouncer has two connections to alternate between.
+            with bench.store.write() as db, bench.store.read() as reader:
+                assert (db.scalar(timeout), reader.scalar(timeout)) == ("10s", "0")
+            id = bench.submit()
+            bench.finish()
+            assert bench.status(id).status == "succeeded"

@@ -1,4 +1,4 @@
-"""What the service keeps. SQL is the truth; a bulk file counts only while a row names it."""
+"""The stored data: records in SQL, and bulk files that are kept while a record names them."""
 
 from elicitlab_worker.store.store import Store, Transaction
 

@@ -17,12 +17,11 @@ from elicitlab_worker.store.tables import DEFAULT_PROJECT, ProjectRecord, new_id
 
 _BUSY_SECONDS = 30
 _MIGRATION_LOCK = int.from_bytes(b"elicitlb")
-_POSTGRESQL_DEFAULTS = {
-    "connect_timeout": "5",
-    "tcp_user_timeout": "15000",
-    # A process that freezes inside a transaction must not keep an experiment's row locked.
-    "options": "-c idle_in_transaction_session_timeout=10s",
-}
+_MOST_IDLE_CONNECTIONS = 8
+_POSTGRESQL_DEFAULTS = {"connect_timeout": "5", "tcp_user_timeout": "15000"}
+# A process that freezes inside a transaction must not keep an experiment locked. The time-out is
+# set for each transaction, since PgBouncer refuses or loses the settings of a connection.
+_POSTGRESQL_BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'"
 
 
 class clock(sa.FunctionElement[float]):  # noqa: N801 (a SQL function)
@@ -46,11 +45,18 @@ def connect(settings: Settings) -> sa.Engine:
         )
     except (sa.exc.ArgumentError, ValueError):
         url = sa.URL.create("unreadable")
-    options: dict[str, Any] = {"hide_parameters": True, "pool_size": 8, "max_overflow": 12}
-    options["isolation_level"] = "AUTOCOMMIT"  # only `begin_writing` opens a transaction
+    # At most half stay open when idle. The others are opened on demand.
+    idle = min((settings.database_connections + 1) // 2, _MOST_IDLE_CONNECTIONS)
+    options: dict[str, Any] = {
+        "hide_parameters": True,
+        "pool_size": idle,
+        "max_overflow": settings.database_connections - idle,
+        "isolation_level": "AUTOCOMMIT",  # only `begin_writing` opens a transaction
+    }
     if url.get_backend_name() in ("postgres", "postgresql"):
         url = url.set(drivername="postgresql+psycopg", query=_POSTGRESQL_DEFAULTS | dict(url.query))
-        return sa.create_engine(url, pool_pre_ping=True, **options)
+        unprepared = {"prepare_threshold": None}  # PgBouncer loses prepared statements
+        return sa.create_engine(url, pool_pre_ping=True, connect_args=unprepared, **options)
     if url.get_backend_name() != "sqlite" or not url.database:
         raise Refusal("write ELICITLAB_DATABASE_URL as postgresql://user:password@host/database")
     engine = sa.create_engine(url, connect_args={"timeout": _BUSY_SECONDS}, **options)
@@ -59,9 +65,10 @@ def connect(settings: Settings) -> sa.Engine:
 
 
 def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL")
+    # FULL flushes each commit, so that a power cut loses nothing that a caller was told is stored.
+    connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL")
     deadline = time.monotonic() + _BUSY_SECONDS
-    while True:  # switching a new file to WAL does not wait for others, as all else does
+    while True:  # the switch to WAL ignores the busy time-out, so it is retried here
         try:
             connection.execute("PRAGMA journal_mode = WAL")
             return
@@ -72,14 +79,14 @@ def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:
 
 
 def begin_writing(connection: sa.Connection) -> None:
-    """SQLite has no row locks, and a reader that turns writer fails if another wrote meanwhile."""
+    """SQLite takes its write lock at once: taken later, it fails if another has written since."""
     connection.exec_driver_sql(
-        "BEGIN IMMEDIATE" if connection.dialect.name == "sqlite" else "BEGIN"
+        "BEGIN IMMEDIATE" if connection.dialect.name == "sqlite" else _POSTGRESQL_BEGIN
     )
 
 
 def migrate(engine: sa.Engine) -> None:
-    """All or nothing, and under a lock, so any number of processes may start at once."""
+    """In one transaction and under a lock, so any number of processes may start at once."""
     try:
         connection = engine.connect()
     except sa.exc.OperationalError as error:
@@ -91,8 +98,7 @@ def migrate(engine: sa.Engine) -> None:
             connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
             begin_writing(connection)
         else:
-            connection.exec_driver_sql("SET idle_in_transaction_session_timeout = 0")
-            begin_writing(connection)
+            connection.exec_driver_sql("BEGIN")  # with no time-out
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
         try:
             command.upgrade(alembic_config(connection), "head")

@@ -1,30 +1,43 @@
-"""Bulk files, in a folder or in S3. Each is written once, before the row that names it."""
+"""Bulk files, in a folder or in S3. Each is written once, before the record that names it."""
 
 import logging
-import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from datetime import datetime, timedelta
+from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
-from typing import IO, Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from typing import IO
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from obstore.exceptions import BaseError
-from obstore.store import LocalStore, S3Store
 
 from elicitlab.data.dataset import Dataset
 from elicitlab.errors import Refusal
 from elicitlab.settings import Settings
 from elicitlab.turns import Turn
+from elicitlab_worker.store.backends import Bucket, Folder
 
 log = logging.getLogger(__name__)
 
 UPLOADS = ("ratings", "items", "users")
 
+# obstore tells these apart only in its messages, which also hold the host and the path.
+_S3_CAUSES = {
+    "NoSuchBucket": "the bucket does not exist",
+    "/latest/(api/token|meta-data)": (
+        "S3 has no credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, "
+        "since profiles are not read"
+    ),
+    "403 Forbidden|401 Unauthorized": "S3 refused the credentials",
+    "InvalidCertificate": "the certificate of the S3 endpoint is not trusted",
+    "ConnectionRefused": "the S3 endpoint refused the connection",
+    "TimedOut": "S3 did not answer in time",
+}
 
-# Paths begin with the project's id, which is random: databases that share a storage by mistake
-# never take each other's files for left-overs.
+
+# Paths begin with the project's id, which is random. So if two services share a storage, the
+# clean-up of one never deletes the other's files.
 def upload_paths(project: str, dataset: str) -> dict[str, str]:
     return {name: f"{project}/uploads/{dataset}.{name}" for name in UPLOADS}
 
@@ -51,74 +64,65 @@ class StorageError(Exception):
 
 class Files:
     def __init__(self, settings: Settings) -> None:
-        self._folder: Path | None = None
-        self._store: LocalStore | S3Store
-        url = urlsplit(settings.storage_url or (settings.make_data_dir() / "files").as_uri())
-        if url.scheme == "file" and not url.netloc:
-            self._folder = Path(unquote(url.path))
-            self._folder.mkdir(parents=True, exist_ok=True)
-            self._store = LocalStore(self._folder)
+        self._backend: Folder | Bucket
+        url = urlsplit(settings.storage_url or "")
+        if not settings.storage_url:
+            self._backend = Folder(settings.make_data_dir() / "files")
+        elif url.scheme == "file" and not url.netloc:
+            self._backend = Folder(Path(url2pathname(url.path)).absolute())
         elif url.scheme == "s3" and url.hostname:
-            config: dict[str, Any] = dict(parse_qsl(url.query))
-            if url.username and url.password:
-                config["access_key_id"] = unquote(url.username)
-                config["secret_access_key"] = unquote(url.password)
-            if config.get("endpoint", "").startswith("http://"):
-                config["client_options"] = {"allow_http": True}
-            config["retry_config"] = {"retry_timeout": timedelta(seconds=20)}
-            self._store = S3Store(url.hostname, prefix=url.path.strip("/") or None, **config)
+            self._backend = Bucket(url)
         else:
             raise Refusal("write ELICITLAB_STORAGE_URL as file:///folder or s3://bucket/prefix")
 
-    def put(self, path: str, content: bytes | IO[bytes], *, flush: bool = False) -> None:
-        """With `flush` a local file outlasts a power cut, as any file in S3 does."""
-        with _explained("written"):
-            whole = self._folder is not None and isinstance(content, bytes)
-            self._store.put(path, content, use_multipart=False if whole else None)
-            if flush and self._folder:
-                with (self._folder / path).open("rb+") as file:
-                    os.fsync(file)
+    def put(self, path: str, content: bytes | IO[bytes]) -> None:
+        """The file appears whole or not at all. Once this returns, it survives a power cut."""
+        with _as_storage_error("written"):
+            self._backend.put(path, content)
 
     def get(self, path: str) -> bytes:
-        with _explained("read"):
-            return self._store.get(path).bytes().to_bytes()
+        with _as_storage_error("read"):
+            return self._backend.get(path)
+
+    def exists(self, path: str) -> bool:
+        """For small files only, since it reads the file."""
+        with _as_storage_error("read"):
+            try:
+                self._backend.get(path)
+            except FileNotFoundError:
+                return False
+        return True
 
     def download(self, path: str, target: Path) -> Path:
-        with _explained("copied"), target.open("wb") as file:
-            file.writelines(self._store.get(path).stream())
+        with _as_storage_error("copied"):
+            self._backend.download(path, target)
         return target
 
     def delete(self, paths: Iterable[str]) -> None:
-        """Never fails: what stays behind, the next clean-up finds."""
-        paths = list(paths)
+        """Never raises. The sweeper's next clean-up deletes what is left."""
         try:
-            if self._folder:
-                for path in paths:
-                    (self._folder / path).unlink(missing_ok=True)
-            elif paths:
-                self._store.delete(paths)
+            self._backend.delete(paths)
         except (BaseError, OSError) as error:
             log.warning("files were not deleted: %s", error)
 
-    def older_than(self, moment: datetime, project: str) -> Iterator[str]:
-        if not self._folder:
-            with _explained("listed"):
-                for batch in self._store.list(project, chunk_size=1000):
-                    yield from (one["path"] for one in batch if one["last_modified"] < moment)
-            return
-        for file in (self._folder / project).glob("*/*"):  # obstore hides half-written files
-            with suppress(FileNotFoundError):
-                if file.stat().st_mtime < moment.timestamp():
-                    yield file.relative_to(self._folder).as_posix()
+    def written_at(self, prefix: str) -> dict[str, datetime]:
+        """When each file under the prefix was written, by path. Half-written files count too."""
+        with _as_storage_error("listed"):
+            return dict(self._backend.written_at(prefix))
 
 
 @contextmanager
-def _explained(verb: str) -> Iterator[None]:
+def _as_storage_error(verb: str) -> Iterator[None]:
     try:
         yield
     except (BaseError, OSError) as error:
-        code = re.search(r"(?:os error|Errno) (\d+)", str(error))
-        cause = os.strerror(int(code[1])) if code else "the storage refused, or did not answer"
-        if isinstance(error, FileNotFoundError):
-            cause = "it is missing; do the API and all workers share one storage?"
-        raise StorageError(f"a file could not be {verb}: {cause}") from error
+        raise StorageError(f"a file could not be {verb}: {_cause(error)}") from error
+
+
+def _cause(error: BaseError | OSError) -> str:
+    for pattern, cause in _S3_CAUSES.items():
+        if re.search(pattern, str(error)):
+            return cause
+    if isinstance(error, FileNotFoundError):
+        return "it is missing; do the API and all workers share one storage?"
+    return getattr(error, "strerror", None) or "the storage refused, or did not answer"

@@ -1,4 +1,4 @@
-"""Deletes rows together with their files, and the files that a crash left without a row."""
+"""Deletes records together with their files, and the files that a crash left without a record."""
 
 from datetime import timedelta
 
@@ -21,7 +21,7 @@ from elicitlab_worker.store.tables import (
 
 
 def remove_experiment(db: Transaction, experiment: ExperimentRecord) -> None:
-    """Takes a locked experiment of a locked project. Units that others have reused stay."""
+    """The project and the experiment must be locked. Units that others have reused stay."""
     if experiment.status not in ENDED:
         jobs.end(db, experiment, "cancelled")
     other = aliased(Job)
@@ -35,7 +35,7 @@ def remove_experiment(db: Transaction, experiment: ExperimentRecord) -> None:
 
 
 def remove_dataset(db: Transaction, dataset: DatasetRecord) -> None:
-    """With its experiments. The project must be locked."""
+    """Removes its experiments too. The project must be locked."""
     experiments = select(ExperimentRecord).filter_by(dataset_id=dataset.id).with_for_update()
     for experiment in db.scalars(experiments).all():
         remove_experiment(db, experiment)
@@ -60,12 +60,13 @@ def remove_old_experiments(store: Store, age: timedelta) -> int:
 
 
 def remove_stray_files(store: Store, age: timedelta) -> int:
-    """A file is written before its row, so `age` must be longer than any write can take."""
+    """A file is written before its record, so `age` must be longer than any write can take."""
     with store.read() as db:
         projects = db.scalars(select(ProjectRecord.id)).all()
     count = 0
     for project in projects:
-        stray = set(store.files.older_than(now() - age, project)) - _named_files(store, project)
+        files, cutoff = store.files.written_at(project), now() - age
+        stray = {path for path in files if files[path] < cutoff} - _named_files(store, project)
         store.files.delete(stray)
         count += len(stray)
     return count

@@ -28,7 +28,7 @@ def read(store: Store, job: Job) -> None:
         )
     paths, digest = files.dataset_paths(job.project_id, job.dataset_id), dataset.hash
     for name, content in dataset.to_files().items():
-        store.files.put(paths[name], content, flush=True)
+        store.files.put(paths[name], content)
     with jobs.write_with_lease(store, job) as (db, job):
         row = jobs.end_reading(db, job)
         row.status, row.hash, row.reading = "ready", digest, reading.model_dump(mode="json")
