@@ -7,7 +7,9 @@ It needs `redis-server` and PostgreSQL. The tests inject each fault once, in the
 
 import argparse
 import itertools
+import json
 import random
+import re
 import signal
 import time
 from collections import defaultdict
@@ -19,7 +21,7 @@ import redis
 
 from elicitlab.settings import Settings
 from elicitlab_worker.broker import Broker
-from tests.servers import Deployment, local_results, wait_until
+from tests.servers import SPEC, Deployment, local_results, wait_until
 
 
 def kill_worker(site, submit):
@@ -78,13 +80,61 @@ def restart_postgres(site, submit):
 
 def deliver_twice(site, submit):
     submit()
-    broker = Broker(Settings(broker_url=site.redis.url))
     with psycopg.connect(site.settings["database_url"]) as database:
+        (service,) = database.execute("SELECT id FROM projects WHERE name = 'default'").fetchone()
+        broker = Broker(Settings(broker_url=site.redis.url), service)
+        wait_until(broker.has_worker)  # so it is the right queue
         for (job,) in 2 * database.execute("SELECT id FROM jobs").fetchall():
             broker.send(job)
 
 
-EMBEDDED = (kill_server, stop_server)
+def kill_run(site, submit):
+    """An `elicitlab run` on the server's data folder, with a very long experiment."""
+    spec = SPEC | {"repeats": 1000, "recommender": {"type": "als", "factors": 4, "iterations": 999}}
+    (file := site.folder / "orphan.json").write_text(json.dumps(spec))
+    run = site.process("run", ["run", file, "--out", site.folder], "Experiment exp_").start()
+    orphan = re.findall(r"Experiment (exp_\w+)", run.log.read_text())[-1]
+    submit()
+    run.kill()
+    assert site.http.status(orphan, wait=60)["status"] == "cancelled"
+    site.http.json("DELETE", f"/experiments/{orphan}")
+
+
+def misconfigure_workers(site, submit):
+    """One has another database, and one another storage."""
+    slips = {
+        "database_url": site.postgres.new_database(),
+        "storage_url": (site.folder / "elsewhere").as_uri(),
+    }
+    workers = [
+        site.process(name, ["worker"], "waiting for the API", **{name: value}).launch()
+        for name, value in slips.items()
+    ]
+    for worker in workers:
+        worker.wait_ready()
+    site.http.status(submit(), wait=60)
+    for worker in workers:
+        assert (worker.stop(), "worker ready" in worker.log.read_text()) == (0, False)
+
+
+def limit_connections(site, most):
+    """Of all workers together. Those that are open are closed."""
+    site.postgres.execute(f"ALTER ROLE worker CONNECTION LIMIT {most}")
+    site.postgres.execute(
+        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'worker'"
+    )
+
+
+def run_out_of_connections(site, submit):
+    """The workers have one connection between them, until the experiment has ended."""
+    id = submit()
+    limit_connections(site, 1)
+    ended = site.http.status(id, wait=60)
+    site.postgres.execute("ALTER ROLE worker CONNECTION LIMIT -1")
+    assert ended["status"] == "succeeded"
+
+
+EMBEDDED = (kill_server, stop_server, kill_run)
 DISTRIBUTED = (
     kill_worker,
     stop_worker,
@@ -95,6 +145,8 @@ DISTRIBUTED = (
     submit_without_redis,
     restart_postgres,
     deliver_twice,
+    misconfigure_workers,
+    run_out_of_connections,
 )
 
 
@@ -108,6 +160,7 @@ def survive(site, fault, spec, expected, await_moment):
         if begun:
             await_moment(site, id, victim)
         hit, struck = site.http.status(id)["status"] != "succeeded", time.monotonic()
+        return id
 
     fault(site, submit)
     ended = site.http.status(id, wait=60)
@@ -149,7 +202,7 @@ def main():
         lapses = sum(site.api.log.read_text().count("a lease ran out") for site in (one, many))
     print(f"{count} faults in mid-run, {lapses} leases ran out; all results were identical")
     for (name, mode), seconds in times.items():
-        print(f"{name:22}{mode:13}{len(seconds):3} times, finished within {max(seconds):4.1f} s")
+        print(f"{name:24}{mode:13}{len(seconds):3} times, finished within {max(seconds):4.1f} s")
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ from tests.servers import Deployment, wait_until
 CLIENTS = 200
 SIZE = (6040, 3700, 165)
 LARGE = {"repeats": 500, "recommender": "als", "metrics": []}
-SLOW = {"repeats": 4, "recommender": {"type": "als", "factors": 200, "iterations": 200}}
+SLOW = {"repeats": 4, "recommender": {"type": "als", "factors": 512, "iterations": 1000}}
 
 
 async def poll(site, path, seconds, every):
@@ -69,6 +69,15 @@ def wait_of_a_small_one(site, seed):
     return min(began) - submitted
 
 
+def small_job(admin):
+    """The seconds that a new project takes to upload a file, and to run an experiment on it."""
+    started = time.monotonic()
+    with admin.as_member(admin.new_project()) as other:
+        other.upload()
+        other.results(other.run(repeats=10))
+    return time.monotonic() - started
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--embedded", action="store_true")
@@ -79,7 +88,8 @@ def main():
         Deployment(Path(folder), workers=0 if asked.embedded else 2, concurrency=2) as site,
     ):
         # A project's token is looked up on each call, and the admin's is not.
-        http = site.http = site.http.as_member(site.http.new_project())
+        admin = site.http
+        http = site.http = admin.as_member(admin.new_project())
         site.token = http.token
         http.upload(size=SIZE), http.upload("small")
         large = http.submit(**LARGE)
@@ -100,6 +110,8 @@ def main():
 
         slow = http.submit(**SLOW)
         time.sleep(3)
+        print(f"behind one long fit on each worker, {small_job(admin):.1f} s", end=" ")
+        print("for another project's upload and small experiment")
         assert http.status(slow)["units_done"] == 0
         cancelled = time.monotonic()
         http.json("POST", f"/experiments/{slow}/cancel")

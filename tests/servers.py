@@ -104,9 +104,8 @@ class Process:
         self._signal_all(signal.SIGCONT)
 
     def records(self):
-        """The JSON lines of its log."""
-        lines = self.log.read_text().split("\n")[:-1]
-        return [json.loads(line) for line in lines if line.startswith("{")]
+        """The lines of its log, which must all be JSON."""
+        return [json.loads(line) for line in self.log.read_text().split("\n")[:-1]]
 
     def _signal_all(self, number):
         if self.child.returncode is None:
@@ -168,13 +167,17 @@ class Postgres(Process):
     def url(self, database):
         return f"postgresql://elicitlab:{PASSWORD}@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self):
-        """An empty one's URL."""
+    def execute(self, statement):
         import psycopg
 
-        self._databases += 1
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE test{self._databases}")
+            cursor = connection.execute(statement)
+            return cursor.fetchall() if cursor.description else None
+
+    def new_database(self):
+        """An empty one's URL."""
+        self._databases += 1
+        self.execute(f"CREATE DATABASE test{self._databases}")
         return self.url(f"test{self._databases}")
 
     def __exit__(self, *_):
@@ -196,6 +199,28 @@ class PgBouncer(Process):
         user = ["--user", "nobody"] if os.geteuid() == 0 else []
         command = [program("pgbouncer"), *user, config]
         super().__init__(command, folder / "pgbouncer.log", "process up")
+
+
+class Nginx(Process):
+    """Ends TLS, and passes the paths under `prefix` to each of the ports in turn."""
+
+    def __init__(self, folder, prefix, ports):
+        port, (certificate_file, key) = free_port(), certificate(folder)
+        self.url = f"https://127.0.0.1:{port}{prefix}"
+        kinds = "client_body", "proxy", "fastcgi", "uwsgi", "scgi"
+        (config := folder / "nginx.conf").write_text(f"""
+            daemon off; master_process off; pid nginx.pid; error_log stderr notice; events {{}}
+            http {{
+                access_log off; {" ".join(f"{kind}_temp_path {kind};" for kind in kinds)}
+                upstream api {{ {" ".join(f"server 127.0.0.1:{one};" for one in ports)} }}
+                server {{
+                    listen 127.0.0.1:{port} ssl;
+                    ssl_certificate {certificate_file}; ssl_certificate_key {key};
+                    location {prefix}/ {{ proxy_pass http://api; }}
+                }}
+            }}""")
+        command = [program("nginx"), "-e", "stderr", "-p", folder, "-c", config]
+        super().__init__(command, folder / "nginx.log", "getrlimit")
 
 
 class Deployment(ExitStack):
@@ -220,6 +245,8 @@ class Deployment(ExitStack):
                 self.postgres = self.enter_context(Postgres(self.folder)).start()
                 urls = {"broker_url": self.redis.url, "database_url": self.postgres.new_database()}
                 self.settings |= urls
+                # A role of their own, so that their connections can be counted and limited.
+                self.postgres.execute("CREATE ROLE worker LOGIN IN ROLE elicitlab")
             self.api = self.process("api", ["serve", "--port", self.port], '"serving"').launch()
             for _ in range(self._wanted):
                 self.add_worker()
@@ -234,13 +261,14 @@ class Deployment(ExitStack):
     def add_worker(self):
         """Launches it, without waiting until it is ready."""
         name, arguments = f"worker{len(self.workers)}", ["worker", "--concurrency", 1]
-        worker = self.process(name, arguments, '"worker ready"')
+        database = self.settings["database_url"].replace("//elicitlab:", "//worker:")
+        worker = self.process(name, arguments, '"worker ready"', database_url=database)
         self.workers.append(worker.launch())
         return worker
 
-    def process(self, name, arguments, ready):
+    def process(self, name, arguments, ready, **settings):
         command = [sys.executable, "-m", self.module, *arguments]
-        options = {"env": environment(self.settings), "cwd": Path(__file__).parents[1]}
+        options = {"env": environment(self.settings | settings), "cwd": Path(__file__).parents[1]}
         return self.enter_context(Process(command, self.folder / f"{name}.log", ready, **options))
 
 

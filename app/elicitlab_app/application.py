@@ -9,6 +9,7 @@ from fastapi_offline import FastAPIOffline
 
 from elicitlab_app import pages, problems
 from elicitlab_app.observing import RequestObserver, new_registry
+from elicitlab_app.prefix import PathPrefix
 from elicitlab_app.routes import ROUTERS
 from elicitlab_app.service import Service
 
@@ -33,6 +34,7 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service, app.state.registry = service, new_registry(service.store)
     app.add_middleware(RequestObserver, registry=app.state.registry)
+    app.add_middleware(PathPrefix, prefix=service.settings.path_prefix.rstrip("/"))
     problems.install(app)
     for router in ROUTERS:
         app.include_router(router)
@@ -44,7 +46,7 @@ def create_app(service: Service) -> FastAPI:
 
 
 def _with_problems(document: dict[str, Any]) -> dict[str, Any]:
-    """FastAPI can only describe a model under the media type of the route's success."""
+    """Gives the errors their own media type. FastAPI lists them under that of the success."""
     content = {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     for path in document["paths"].values():
         for operation in path.values():

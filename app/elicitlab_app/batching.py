@@ -1,4 +1,4 @@
-"""Look-ups that come in together share one query, so that a crowd of pollers costs little."""
+"""Look-ups that come in together share one query, so that many polling clients cost little."""
 
 import asyncio
 from collections.abc import Callable, Mapping
@@ -6,11 +6,11 @@ from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
-_PAUSE = 0.005
+_GATHER_SECONDS = 0.005
 
 
 class BatchedLookup(Generic[T]):
-    """Nothing is cached: each answer comes from a query that began after its question."""
+    """Nothing is cached: each look-up is served by a query that began after it was made."""
 
     def __init__(self, load: Callable[[set[str]], Mapping[str, T]]) -> None:
         self._load, self._keys = load, set[str]()
@@ -24,6 +24,6 @@ class BatchedLookup(Generic[T]):
 
     async def _query(self) -> Mapping[str, T]:
         async with self._one_at_a_time:
-            await asyncio.sleep(_PAUSE)
+            await asyncio.sleep(_GATHER_SECONDS)
             keys, self._keys, self._next = self._keys, set(), None
             return await asyncio.to_thread(self._load, keys)

@@ -1,6 +1,7 @@
-"""What stands before each `/v1` route: the token is checked, and only then is the body read."""
+"""The checks before each route and page: who is calling, may they, and only then the body."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
+from functools import partial
 from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Request, Response
@@ -14,12 +15,16 @@ from elicitlab_app.problems import TooLarge, Unauthorized
 from elicitlab_app.service import Caller, Right, Service
 
 F = TypeVar("F", bound=Callable[..., Any])
+Handler = Callable[[Request], Awaitable[Response]]
 
 bearer = HTTPBearer(auto_error=False, description="`elicitlab token` prints the admin token.")
 
 
-def needs(right: Right, body: str = "body_bytes") -> Callable[[F], F]:
-    """Marks an endpoint with the right that it takes, and the name of the limit on its body."""
+def needs(right: Right | None, body: str = "body_bytes") -> Callable[[F], F]:
+    """Marks an endpoint with the right that it takes, and the name of the limit on its body.
+
+    Each endpoint of a `GuardedRoute` must be marked. `None` opens it to everybody.
+    """
 
     def mark(endpoint: F) -> F:
         vars(endpoint)["needs"] = right, body
@@ -29,25 +34,26 @@ def needs(right: Right, body: str = "body_bytes") -> Callable[[F], F]:
 
 
 class GuardedRoute(APIRoute):
-    """A dependency would come too late: FastAPI spools a whole upload before it runs any."""
+    """Not a dependency, because FastAPI reads a whole upload before it runs any dependency."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
+        return partial(self.respond, handler=super().get_route_handler())
+
+    async def respond(self, request: Request, handler: Handler) -> Response:
         right, limit = vars(self.endpoint)["needs"]
+        if right:
+            request.state.caller = await self.authenticate(request)
+            request.state.caller.require(right)
+        return await handler(_with_body_limit(request, limit))
 
-        async def guarded(request: Request) -> Response:
-            service: Service = request.app.state.service
-            if (given := await bearer(request)) is None:
-                raise Unauthorized("send a token, as `Authorization: Bearer <token>`")
-            caller = await service.authenticate_async(given.credentials)
-            request.state.caller = caller
-            caller.require(right)
-            return await handle(limited(request, limit))
-
-        return guarded
+    async def authenticate(self, request: Request) -> Caller:
+        if (given := await bearer(request)) is None:
+            raise Unauthorized("send a token, as `Authorization: Bearer <token>`")
+        service: Service = request.app.state.service
+        return await service.authenticate_async(given.credentials)
 
 
-def limited(request: Request, limit: str) -> Request:
+def _with_body_limit(request: Request, limit: str) -> Request:
     """The same request, which refuses a body past the named limit, whether announced or not."""
     most, received = getattr(request.app.state.service.limits, limit), 0
 
@@ -65,10 +71,10 @@ def limited(request: Request, limit: str) -> Request:
         return message
 
     check(int(request.headers.get("content-length", 0)))
-    return _Unparsed(request.scope, receive)
+    return _RawJsonRequest(request.scope, receive)
 
 
-class _Unparsed(Request):
+class _RawJsonRequest(Request):
     """Routes get JSON as bytes, so that it is parsed on their thread and not on the event loop."""
 
     async def json(self) -> bytes:

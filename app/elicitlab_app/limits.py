@@ -1,9 +1,10 @@
-"""All that the service limits, each settable as `ELICITLAB_MAX_<NAME>` for the API alone."""
+"""The service's limits. Each is set as `ELICITLAB_MAX_<NAME>`, and only the API reads them."""
 
 from pydantic import Field
 from pydantic_settings import SettingsConfigDict
 
 from elicitlab.data.reading import ReadLimits
+from elicitlab.errors import Refusal
 from elicitlab.experiment import SpecLimits
 from elicitlab.settings import FromEnvironment
 
@@ -18,3 +19,7 @@ class Limits(FromEnvironment, SpecLimits, ReadLimits):
     requests_per_minute: int = Field(30_000, gt=0, description="Of a project, to one API process")
     run_seconds: float = Field(86_400, gt=0, lt=1e9, description="From an experiment's start")
     turn_seconds: float = Field(3600, gt=0, lt=1e9, description="With turns open and no answer")
+
+    def check_depth(self, depth: int) -> None:
+        if depth > self.nesting:
+            raise Refusal(f"the spec is nested more than {self.nesting} levels deep; flatten it")

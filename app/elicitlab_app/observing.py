@@ -40,7 +40,7 @@ class RequestObserver:
             return await self.app(scope, receive, send)
         id, status, started = _request_id(scope), 0, time.monotonic()
 
-        async def stamped(message: Message) -> None:
+        async def send_with_id(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status, headers = message["status"], MutableHeaders(scope=message)
@@ -50,14 +50,14 @@ class RequestObserver:
         experiment = re.search(r"\bexp_[0-9a-f]+", scope["path"])
         with logs.with_ids(request=id, experiment=experiment and experiment[0]):
             try:
-                await self.app(scope, receive, stamped)
+                await self.app(scope, receive, send_with_id)
             except ClientDisconnect:
                 status = 499
             except Exception:
                 log.exception("request failed")
                 if not status:
                     detail = f"the service failed; its log has the details under request {id}"
-                    await problem(500, detail)(scope, receive, stamped)
+                    await problem(500, detail)(scope, receive, send_with_id)
             seconds, route = time.monotonic() - started, _route(scope)
             self.count.labels(route, status).inc()
             self.time.labels(route).observe(seconds)
@@ -78,7 +78,7 @@ def _route(scope: Scope) -> str:
     return f"{scope['method']} {route.path}" if route and known else "other"
 
 
-class _Work(Collector):
+class _WorkCollector(Collector):
     """Read from SQL at each scrape, so it covers all workers and they need no port of their own."""
 
     def __init__(self, store: Store) -> None:
@@ -109,7 +109,7 @@ class _Work(Collector):
 def new_registry(store: Store) -> CollectorRegistry:
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
-    registry.register(_Work(store))
+    registry.register(_WorkCollector(store))
     return registry
 
 
@@ -120,16 +120,21 @@ def readiness(service: Service) -> dict[str, bool]:
         with service.store.read() as db:
             db.execute(select(ExperimentRecord.id).limit(1))
 
-    def works(check: Callable[[], object]) -> bool:
+    def workers() -> bool:
+        # A worker that is short of connections stops announcing itself, but may still run jobs.
+        return service.has_worker() or jobs.count_by_state(service.store)["running"] > 0
+
+    def works(name: str, check: Callable[[], object]) -> bool:
         try:
             return check() is not False
-        except Exception:
+        except Exception as error:
+            log.warning("not ready: %s", error, extra={"part": name})
             return False
 
     checks: dict[str, Callable[[], object]] = {
         "database": database,
-        "storage": lambda: service.store.files.put("readyz", b"ok"),
+        "storage": service.mark_storage,
         "broker": service.broker.length,
-        "workers": service.has_worker,
+        "workers": workers,
     }
-    return {name: works(check) for name, check in checks.items()}
+    return {name: works(name, check) for name, check in checks.items()}

@@ -24,7 +24,7 @@ _MOST_ERRORS = 20
 
 
 class HttpRefusal(Refusal):
-    """A plain `Refusal` is a 422."""
+    """A refusal with a status of its own. Any other `Refusal` is a 422."""
 
     status = 422
     headers: Mapping[str, str] = {}
@@ -65,7 +65,7 @@ class ReadFailed(HttpRefusal):
 
 
 class Invalid(HttpRefusal):
-    """Made of pydantic's errors, without the input that they quote."""
+    """Pydantic's validation errors, without the input that they would quote."""
 
     def __init__(self, errors: Sequence[Mapping[str, Any]]) -> None:
         self.errors = [

@@ -15,13 +15,13 @@ import uvicorn
 from fastapi import FastAPI
 
 from elicitlab.errors import Refusal
-from elicitlab.settings import Settings, admin_token, new_token
+from elicitlab.settings import Settings, new_token
 from elicitlab_app.application import create_app
-from elicitlab_app.limits import Limits
 from elicitlab_app.pages import sign_in_link
 from elicitlab_app.service import Service
-from elicitlab_worker.pools import embedded_worker
+from elicitlab_worker.orphans import owning_experiments
 from elicitlab_worker.sweeper import sweeping
+from elicitlab_worker.threads import embedded_worker
 
 log = logging.getLogger(__name__)
 
@@ -29,15 +29,15 @@ _SHORTEST_TOKEN = 8
 
 
 @dataclass(frozen=True)
-class Running:
+class RunningService:
     url: str
     token: str = field(repr=False)
     service: Service = field(repr=False)
 
 
-def serve(settings: Settings, host: str, port: int) -> None:
+def serve(settings: Settings, token: str, host: str, port: int) -> None:
     """Until SIGTERM or Ctrl-C. Without a broker's URL, the workers are threads of this process."""
-    if len(token := admin_token(settings)) < _SHORTEST_TOKEN:
+    if len(token) < _SHORTEST_TOKEN:
         raise Refusal("ELICITLAB_TOKEN is too short to be safe; try `openssl rand -hex 32`")
     with _listen(host, port) as listener, _started(Service(settings, token)) as server:
         log.info("serving", extra={"url": _url(listener), "embedded": not settings.broker_url})
@@ -50,28 +50,29 @@ def serve(settings: Settings, host: str, port: int) -> None:
 
 @contextmanager
 def embedded_service(
-    data_dir: Path | None = None, limits: Limits | None = None
-) -> Iterator[Running]:
+    data_dir: Path | None = None, *, for_command: bool = False
+) -> Iterator[RunningService]:
     """A whole service in this process, on a free loopback port and with a token of its own.
 
     With `data_dir` all is kept there, whatever the environment says. It may share a data folder
-    with other such services and with `serve`: they then share the work too.
+    with other such services and with `serve`: they then share the work too. With `for_command`,
+    the experiments submitted to it are cancelled when it ends, even if its process is killed.
     """
     own = {"data_dir": data_dir, "database_url": None, "storage_url": None} if data_dir else {}
     settings, token = Settings().model_copy(update={"broker_url": None, **own}), new_token()
-    service = Service(settings, token, limits)
-    with _listen("127.0.0.1", 0) as listener, _started(service) as server:
+    service = Service(settings, token)
+    with _listen("127.0.0.1", 0) as listener, _started(service, for_command) as server:
         thread = threading.Thread(target=server.run, args=([listener],), name="api", daemon=True)
         thread.start()
         try:
-            yield Running(_url(listener), token, service)
+            yield RunningService(_url(listener), token, service)
         finally:
             server.should_exit = True
             thread.join()
 
 
 @contextmanager
-def _started(service: Service) -> Iterator[uvicorn.Server]:
+def _started(service: Service, for_command: bool = False) -> Iterator[uvicorn.Server]:
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
             service.experiments.closed = service.datasets.closed = True
@@ -89,8 +90,13 @@ def _started(service: Service) -> Iterator[uvicorn.Server]:
     parts = service.store, service.broker, service.settings
     with ExitStack() as stack:
         stack.callback(service.store.engine.dispose)
+        if for_command:
+            owning = owning_experiments(service.store, service.settings)
+            service.on_submit = stack.enter_context(owning)
         if service.broker.embedded:
             service.has_worker = stack.enter_context(embedded_worker(*parts))
+        else:
+            service.mark_storage()
         stack.enter_context(sweeping(*parts))
         yield Server(config)
 

@@ -1,4 +1,4 @@
-"""The running service, and a caller's standing in it."""
+"""The running service, and an authenticated caller of it."""
 
 import hashlib
 import math
@@ -23,11 +23,11 @@ from elicitlab_app.problems import Forbidden, NotFound, TooMany, Unauthorized
 from elicitlab_app.waiting import StatusWatcher
 from elicitlab_worker.broker import Broker
 from elicitlab_worker.store import Store, Transaction
+from elicitlab_worker.store.database import service_id
+from elicitlab_worker.store.files import marker_path
 from elicitlab_worker.store.tables import (
-    DEFAULT_PROJECT,
     DatasetRecord,
     ExperimentRecord,
-    ProjectRecord,
     TokenRecord,
 )
 
@@ -35,47 +35,62 @@ Owned = TypeVar("Owned", DatasetRecord, ExperimentRecord)
 Right = Literal["read", "write", "admin"]
 
 _RIGHTS: tuple[Right, ...] = ("read", "write", "admin")
+_ADMIN_TOKEN_ID = "admin"
 
 
 def digest(secret: str) -> str:
-    """Tokens are long and random, so a fast hash guards them as well as a slow one."""
+    """Tokens are long and random, so a fast hash protects them as well as a slow one."""
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
 class Service:
-    """An application keeps it as `app.state.service`."""
+    """What all requests share. The FastAPI application keeps it as `app.state.service`."""
 
-    def __init__(self, settings: Settings, admin_token: str, limits: Limits | None = None) -> None:
-        self.settings, self.limits, self.broker = settings, limits or Limits(), Broker(settings)
-        self.store = Store(settings, self.broker.send)
+    def __init__(self, settings: Settings, admin_token: str) -> None:
+        self.settings, self.limits = settings, Limits()
+        self.store = Store(settings, lambda job: self.broker.send(job))
+        self.id = service_id(self.store.engine)
+        self.broker: Broker = Broker(settings, self.id)
         self.has_worker: Callable[[], bool] = self.broker.has_worker
+        self.on_submit: Callable[[str], None] = lambda _: None
+        """Called with a new experiment's id, before it is committed."""
         self.experiments = StatusWatcher(self.store, ExperimentRecord, (*ENDED, "waiting"))
         self.datasets = StatusWatcher(self.store, DatasetRecord, ("ready", "failed"))
         self._callers = BatchedLookup(self._find_callers)
         self._admin, self._rate = digest(admin_token), FixedWindowRateLimiter(MemoryStorage())
-        with self.store.read() as db:
-            self._default = db.scalars(
-                select(ProjectRecord.id).filter_by(name=DEFAULT_PROJECT)
-            ).one()
+
+    def mark_storage(self) -> None:
+        """Workers take no task until they find this file in their own storage."""
+        self.store.files.put(marker_path(self.id), b"")
 
     def authenticate(self, token: str) -> "Caller":
-        """Also counts a request against the project's rate. The admin has the default project."""
-        given = digest(token)
+        """Also counts a request against the project's rate limit."""
+        return self.authenticate_digest(digest(token))
+
+    def authenticate_digest(self, given: str) -> "Caller":
         return self._admit(self._as_admin(given) or self._find_callers({given}).get(given))
 
     async def authenticate_async(self, token: str) -> "Caller":
-        """The same, for the event loop."""
         given = digest(token)
         return self._admit(self._as_admin(given) or await self._callers.get(given))
 
+    def token_digest(self, token_id: str) -> str:
+        if token_id == _ADMIN_TOKEN_ID:
+            return self._admin
+        with self.store.read() as db:
+            if (token := db.get(TokenRecord, token_id)) is None:
+                raise Unauthorized("this token has been revoked")
+            return token.digest
+
     def _as_admin(self, given: str) -> "Caller | None":
+        """The admin works in the default project, whose id is also the service's."""
         is_admin = secrets.compare_digest(given, self._admin)
-        return Caller(self, self._default, "admin") if is_admin else None
+        return Caller(self, self.id, "admin", _ADMIN_TOKEN_ID) if is_admin else None
 
     def _find_callers(self, digests: set[str]) -> dict[str, "Caller"]:
         with self.store.read() as db:
             tokens = db.scalars(select(TokenRecord).where(TokenRecord.digest.in_(digests)))
-            return {one.digest: Caller(self, one.project_id, one.access) for one in tokens}
+            return {one.digest: Caller(self, one.project_id, one.access, one.id) for one in tokens}
 
     def _admit(self, caller: "Caller | None") -> "Caller":
         if caller is None:
@@ -92,11 +107,12 @@ class Service:
 
 @dataclass(frozen=True)
 class Caller:
-    """Every action takes one, and reaches rows only through it, so nothing crosses a project."""
+    """Every action takes one, and gets records through it, so that none crosses a project."""
 
     service: Service
     project: str
     right: Right
+    token_id: str
 
     def require(self, right: Right) -> None:
         if _RIGHTS.index(self.right) < _RIGHTS.index(right):
@@ -116,17 +132,17 @@ class Caller:
             raise Unauthorized("this token's project has been deleted")
 
     def get(self, db: Session, table: type[Owned], id: str, *, lock: bool = False) -> Owned:
-        return self.own(table, id, db.get(table, id, with_for_update=lock or None))
+        return self._require_own(table, id, db.get(table, id, with_for_update=lock or None))
 
     async def wait(self, watch: StatusWatcher[Owned], id: str, seconds: float) -> Owned:
-        row = self.own(watch.table, id, await watch.rows.get(id))
+        row = self._require_own(watch.table, id, await watch.rows.get(id))
         if seconds and row.status not in watch.awaited:
             await watch.wait(id, seconds)
-            row = self.own(watch.table, id, await watch.rows.get(id))
+            row = self._require_own(watch.table, id, await watch.rows.get(id))
         return row
 
-    def own(self, table: type[Owned], id: str, row: Owned | None) -> Owned:
-        """What another project owns is as missing as what never was."""
+    def _require_own(self, table: type[Owned], id: str, row: Owned | None) -> Owned:
+        """Another project's record gets the same 404 as one that does not exist."""
         if row is None or row.project_id != self.project:
             raise NotFound(
                 f"this project has no {table.__tablename__.removesuffix('s')} {id[:80]!r}"

@@ -1,4 +1,4 @@
-"""Long polls. A waiting request is a future; one query, now and then, serves all of them."""
+"""Long polls. One repeated query checks on all the waiting requests together."""
 
 import asyncio
 from collections.abc import Collection
@@ -14,8 +14,8 @@ from elicitlab_worker.store.tables import DatasetRecord, ExperimentRecord
 
 T = TypeVar("T", DatasetRecord, ExperimentRecord)
 
-_PAUSE = 0.02
-_PAUSE_FOR_EACH = 0.0005
+_PAUSE_SECONDS = 0.02
+_PAUSE_SECONDS_PER_ID = 0.0005
 
 
 class StatusWatcher(Generic[T]):
@@ -28,7 +28,7 @@ class StatusWatcher(Generic[T]):
         self._waiters: dict[asyncio.Future[None], str] = {}
         self._watcher: asyncio.Task[None] | None = None
         self.closed = False
-        """Set at shutdown: all who wait get their reply at once."""
+        """Set at shutdown: every waiting request is answered at once."""
 
     async def wait(self, id: str, seconds: float) -> None:
         self._waiters[waiter := asyncio.get_running_loop().create_future()] = id
@@ -41,12 +41,12 @@ class StatusWatcher(Generic[T]):
 
     async def _watch(self) -> None:
         while ids := set(self._waiters.values()):
-            with suppress(SQLAlchemyError):  # waiters ride out a restart of the database
-                over = ids if self.closed else ids - await asyncio.to_thread(self._under_way, ids)
+            with suppress(SQLAlchemyError):  # keep waiting while the database restarts
+                done = ids if self.closed else ids - await asyncio.to_thread(self._pending, ids)
                 for waiter, id in self._waiters.items():
-                    if id in over and not waiter.done():
+                    if id in done and not waiter.done():
                         waiter.set_result(None)
-            await asyncio.sleep(_PAUSE + _PAUSE_FOR_EACH * len(ids))
+            await asyncio.sleep(_PAUSE_SECONDS + _PAUSE_SECONDS_PER_ID * len(ids))
 
     def _load(self, ids: set[str]) -> dict[str, T]:
         with self._store.read() as db:
@@ -54,7 +54,7 @@ class StatusWatcher(Generic[T]):
                 row.id: row for row in db.scalars(select(self.table).where(self.table.id.in_(ids)))
             }
 
-    def _under_way(self, ids: set[str]) -> set[str]:
+    def _pending(self, ids: set[str]) -> set[str]:
         table = self.table
         with self._store.engine.connect() as db:
             rows = db.execute(select(table.id, table.status).where(table.id.in_(ids)))

@@ -49,6 +49,9 @@ class Settings(FromEnvironment):
     database_connections: int = Field(20, ge=1, description="The most that an API process opens")
     broker_url: str | None = Field(None, repr=False, description="Redis; default: none, embedded")
     storage_url: str | None = Field(None, repr=False, description="`s3://…` or `file://…`")
+    path_prefix: str = Field(
+        "", pattern=r"^(/[A-Za-z0-9_.~-]+)*/?$", description="Under which a proxy serves the API"
+    )
     concurrency: int | None = Field(None, ge=1, description="Units at once; default: the cores")
     lease_seconds: float = Field(15, gt=0, description="How long a worker may be silent")
     retention_days: float | None = Field(None, gt=0, description="From an experiment's end")

@@ -1,16 +1,15 @@
 """`docker-compose.yml` as plain processes: its commands, settings and health checks, on S3."""
 
+import os
 import re
 import subprocess
 import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-import boto3
-import pytest
 import yaml
-from moto.server import ThreadedMotoServer
 
+from elicitlab_app.limits import Limits
 from tests.servers import (
     PASSWORD,
     TOKEN,
@@ -20,27 +19,17 @@ from tests.servers import (
     Redis,
     environment,
     local_results,
+    program,
     wait_until,
 )
 
-TEXT = (Path(__file__).parents[2] / "docker-compose.yml").read_text()
-KEYS = {"aws_access_key_id": "test", "aws_secret_access_key": "test", "region_name": "us-east-1"}
+FILE = Path(__file__).parents[2] / "docker-compose.yml"
+TEXT = FILE.read_text()
 SPEC = {
     "recommender": {"type": "als", "factors": {"tune": [2, 4]}},
     "tuning": {"repeats": 1},
     "metrics": [],
 }
-
-
-@pytest.fixture
-def s3():
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    bucket = boto3.resource(
-        "s3", endpoint_url="http://{}:{}".format(*server.get_host_and_port()), **KEYS
-    )
-    yield bucket.create_bucket(Bucket="bucket")
-    server.stop()
 
 
 def test_only_the_api_is_published_and_no_secret_has_a_default():
@@ -50,35 +39,50 @@ def test_only_the_api_is_published_and_no_secret_has_a_default():
     assert set(re.findall(r"\$\{\w+(?:PASSWORD|TOKEN)(.*?)\}", TEXT)) == {":?"}
 
 
-def test_two_workers_with_only_the_three_urls_give_the_engines_results(tmp_path, s3):
-    site, endpoint = Deployment(tmp_path), s3.meta.client.meta.endpoint_url
+def resolved(**variables):
+    """The services, as Compose fills them in from these variables."""
+    secrets = {"ELICITLAB_TOKEN": TOKEN, "POSTGRES_PASSWORD": PASSWORD, "REDIS_PASSWORD": PASSWORD}
+    command = [program("docker-compose"), "--env-file", os.devnull, "--file", FILE, "config"]
+    return subprocess.check_output(command, env=secrets | variables, text=True)
+
+
+def test_a_workers_memory_limit_fits_the_largest_units():
+    worker = yaml.safe_load(resolved())["services"]["worker"]
+    slots = int(worker["environment"]["ELICITLAB_CONCURRENCY"]) + 1
+    assert int(worker["mem_limit"]) == slots * Limits.model_fields["memory_gb"].default * 2**30
+
+
+def test_a_forking_and_a_spawning_worker_give_the_engines_results(tmp_path, s3):
+    site = Deployment(tmp_path)
     with Redis(tmp_path) as redis, Postgres(tmp_path) as postgres, ExitStack() as stack:
         stack.callback(site.close)
         redis.start(), postgres.start()
-        storage = f"s3://test:test@bucket/lab?region=us-east-1&endpoint={endpoint}"
+        text = resolved(
+            ELICITLAB_STORAGE_URL=f"s3://{s3.name}/lab",
+            ELICITLAB_CONCURRENCY="1",
+            AWS_ACCESS_KEY_ID="test",
+            AWS_SECRET_ACCESS_KEY="test",
+            AWS_ENDPOINT_URL=s3.endpoint,
+        )
         here = {
-            r"\$\{\w+PASSWORD:\?\}": PASSWORD,
-            r"\$\{ELICITLAB_TOKEN:\?\}": TOKEN,
-            r"\$\{ELICITLAB_STORAGE_URL:-.*\}": storage,
             "postgres:5432/elicitlab": postgres.new_database().split("@")[1],
             "redis:6379/0": redis.url.split("@")[1],
-            "0.0.0.0": "127.0.0.1",
-            "8000": str(site.port),
+            r"0\.0\.0\.0": "127.0.0.1",
+            r"\b8000\b": str(site.port),
             "/tmp/heartbeat": str(tmp_path / "heartbeat"),
         }
-        text = TEXT
         for there, local in here.items():
             text = re.sub(there, local, text)
         services = yaml.safe_load(text)["services"]
 
         for n, name in enumerate(["api", "worker", "worker"]):
-            given = services[name]["environment"].items()
-            site.settings = {key.removeprefix("ELICITLAB_"): value for key, value in given}
-            site.settings |= {"data_dir": tmp_path / f"unused{n}", "concurrency": 1}
+            site.module = "tests.worker.spawning" if n == 2 else "elicitlab_app"
+            given = {key: value for key, value in services[name]["environment"].items() if value}
+            assert given["AWS_ENDPOINT_URL"] == s3.endpoint and given["AWS_ACCESS_KEY_ID"]
             ready = '"serving"' if name == "api" else '"worker ready"'
-            site.workers.append(
-                site.process(f"{name}{n}", services[name]["command"], ready).launch()
-            )
+            process = site.process(f"{name}{n}", services[name]["command"], ready)
+            process.options["env"] = environment({"data_dir": tmp_path / f"unused{n}"}) | given
+            site.workers.append(process.launch())
         api, *workers = (process.wait_ready() for process in site.workers)
         _, _, *probe = services["api"]["healthcheck"]["test"]
         subprocess.run(
@@ -89,13 +93,15 @@ def test_two_workers_with_only_the_three_urls_give_the_engines_results(tmp_path,
         http = stack.enter_context(Http(site))
         dataset = http.upload()["id"]
         assert http.results(id := http.run(**SPEC)) == local_results(**SPEC)
-        assert http.get(f"/v1/experiments/{id}/audit/0.zip").is_success
         assert all(id in worker.log.read_text() for worker in workers)
+        assert http.get(f"/v1/experiments/{id}/audit/0.zip").is_success
         turn = http.next_turn(id := http.submit(repeats=1, strategies=["external"]))
         http.json("PUT", f"{turn}/answer", json={"questions": {}})
         assert http.status(id, wait=60)["status"] == "succeeded"
 
         http.json("DELETE", f"/datasets/{dataset}?with_experiments=true")
-        wait_until(lambda: [one.key for one in s3.objects.all()] == ["lab/readyz"], 5)
+        wait_until(lambda: [one.key.split("/")[1] for one in s3.objects.all()] == ["services"], 5)
         assert not list(tmp_path.glob("unused*"))
         assert [process.stop() for process in (api, *workers)] == [0, 0, 0]
+        for worker in workers:
+            assert {line.get("concurrency") for line in worker.records()} == {None, 1}

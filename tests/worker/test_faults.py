@@ -1,10 +1,14 @@
 """Each fault once, on real processes. `python -m benchmarks.faults` is the long form."""
 
+import operator
+import time
+
 import pytest
+import redis
 
 from benchmarks import faults
 from tests.servers import PASSWORD, Deployment, local_results, wait_until
-from tests.worker.troubled import BEGUN, DIES, FILLS_THE_DISK
+from tests.worker.troubled import BEGUN, DIES, FILLS_THE_DISK, NEVER_ENDS
 
 OPTIONS = {"module": "tests.worker.troubled", "lease_seconds": 2, "log_level": "DEBUG"}
 SPEC = {"repeats": 3}
@@ -29,6 +33,12 @@ def in_a_unit(site, _, victim):
     watched = [victim] if victim else site.workers or [site.api]
     before = begun()
     wait_until(lambda: begun() > before)
+
+
+def all_log(site, experiment, message):
+    """Whether every worker has logged this."""
+    wanted = {"experiment": experiment, "message": message}.items()
+    return all(any(wanted <= line.items() for line in one.records()) for one in site.workers)
 
 
 def lapses(site):
@@ -72,6 +82,34 @@ def test_a_hopeless_unit_fails_its_own_experiment_alone(site, expected, seed, re
     site.http.json("DELETE", f"/experiments/{sound}")
 
 
+def test_small_work_gets_past_units_that_hold_every_worker(site, expected):
+    long = site.http.submit(seed=NEVER_ENDS)
+    wait_until(lambda: all_log(site, long, BEGUN))
+    with site.http.as_member(site.http.new_project()) as other:
+        assert other.upload()["status"] == "ready"
+        assert other.results(other.run(**SPEC)) == expected
+    # By now each process has used a connection for its job and for its lease.
+    count = "SELECT count(*) FROM pg_stat_activity WHERE usename = 'worker'"
+    wait_until(lambda: site.postgres.execute(count) == [(len(site.workers),)], 5)
+    site.http.json("DELETE", f"/experiments/{long}")
+    wait_until(lambda: all_log(site, long, "job was cancelled or reassigned"))
+
+
+def test_workers_without_any_connection_say_so_and_are_not_ready(site):
+    def complaints():
+        return [worker.log.read_text().count("too many connections") for worker in site.workers]
+
+    before = complaints()
+    faults.limit_connections(site, 0)
+    id = site.http.submit(seed=2, repeats=1)
+    wait_until(lambda: all(map(operator.gt, complaints(), before)))
+    redis.Redis.from_url(site.redis.url).flushall()  # their last announcement would last 10 s
+    time.sleep(3)
+    assert site.http.get("/readyz").json()["workers"] is False
+    faults.limit_connections(site, -1)
+    assert site.http.status(id, wait=60)["status"] == "succeeded"
+
+
 def test_readiness_names_the_part_that_is_down(site):
     def down():
         return {part for part, up in site.http.get("/readyz").json().items() if not up}
@@ -91,11 +129,12 @@ def test_readiness_names_the_part_that_is_down(site):
     wait_until(lambda: not down())
 
 
-def test_logs_carry_ids_and_no_secret(site):
+def test_logs_are_json_and_carry_ids_and_no_secret(site):
     id = site.http.run(seed=1, repeats=1)
     site.http.get(f"/v1/experiments/{id}?token={site.token}", headers={"X-Request-ID": "mine"})
     wanted = {"request": "mine", "experiment": id}
     wait_until(lambda: any(wanted.items() <= one.items() for one in site.api.records()))
-    assert any(one.get("experiment") == id for worker in site.workers for one in worker.records())
+    lines = [line for worker in site.workers for line in worker.records()]
+    assert any(line.get("experiment") == id for line in lines)
     logs = "".join(process.log.read_text() for process in (site.api, *site.workers))
     assert site.token not in logs and PASSWORD not in logs

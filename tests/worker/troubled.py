@@ -1,4 +1,4 @@
-"""The `elicitlab` command, with units that can be caught in mid-run, and two that meet trouble."""
+"""The `elicitlab` command, with units that can be caught in mid-run, and some that meet trouble."""
 
 import logging
 import os
@@ -6,10 +6,11 @@ import resource
 import signal
 import time
 
+from elicitlab.interrupts import checkpoint
 from elicitlab_app.cli import main
 from elicitlab_worker import work
 
-DIES, FILLS_THE_DISK = 666, 667
+DIES, FILLS_THE_DISK, NEVER_ENDS = 666, 667, 668
 """Seeds."""
 BEGUN = "a unit has begun"
 
@@ -19,6 +20,9 @@ _run_unit, _advance = work.units.run_unit, work.advance_unit
 def run_unit(unit, *args, **options):
     logging.getLogger("elicitlab").info(BEGUN)
     time.sleep(0.15)
+    while unit.seed == NEVER_ENDS:
+        checkpoint()
+        time.sleep(0.01)
     if unit.seed == DIES:
         os.kill(os.getpid(), signal.SIGKILL)
     step = _run_unit(unit, *args, **options)

@@ -1,1 +1,1 @@
-"""The Celery application, its tasks and the sweeper."""
+"""The store, the Celery application and its workers, and the sweeper."""

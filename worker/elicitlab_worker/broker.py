@@ -1,12 +1,17 @@
-"""The Celery application. A message holds only a job's id, so losing one loses nothing."""
+"""The Celery application. A message holds only a job's id, so a lost one can be sent again."""
 
 import logging
 import secrets
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from celery import Celery
+from celery.app.log import Logging
+from celery.loaders.app import AppLoader
+from celery.utils.sysinfo import cpu_budget  # type: ignore[attr-defined, unused-ignore]
 from kombu.exceptions import ChannelError
+from kombu.utils.url import parse_url
 
 from elicitlab.errors import Refusal
 from elicitlab.settings import Settings
@@ -14,7 +19,6 @@ from elicitlab.settings import Settings
 log = logging.getLogger(__name__)
 
 TASK = "elicitlab.run_job"
-_PRESENCE = "elicitlab:worker"
 
 _COMMON = {
     "task_ignore_result": True,
@@ -22,7 +26,7 @@ _COMMON = {
     # Messages are acknowledged early, as by default. Leases bring back a dead worker's job in
     # seconds and count its attempts; redelivery would take an hour, and go on for ever.
     "task_acks_late": False,
-    # The sweeper sends again, so a dead broker must fail a publisher at once, not hold it up.
+    # The sweeper sends tasks again, so a publisher should fail at once if the broker is down.
     "task_publish_retry": False,
     "broker_connection_max_retries": None,
     "broker_connection_retry_on_startup": True,
@@ -41,28 +45,38 @@ _REDIS = {
         "max_retries": 0,
     },
     "worker_disable_prefetch": True,
+    "worker_proc_alive_timeout": 60,  # a spawned process must first import the engine
 }
+_VERIFIED_TLS = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true"}
 
 
 class Broker:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, service_id: str) -> None:
+        """The queue is named by `service_id`, so a worker on another database takes no task."""
         self.embedded = settings.broker_url is None
-        self.celery = Celery("elicitlab", set_as_current=False, fixups=[])
         if settings.broker_url is None:
             # All in-memory brokers of a process share their queues.
             self._queue, config = f"elicitlab-{secrets.token_hex(4)}", _IN_MEMORY
-        elif settings.broker_url.startswith(("redis://", "rediss://")):
-            self._queue, config = "elicitlab", _REDIS | {"broker_url": settings.broker_url}
         else:
-            raise Refusal("write ELICITLAB_BROKER_URL as redis://:password@host:6379/0")
-        # These two outrank CELERY_BROKER_URL, which a team may have set for a program of its own.
-        urls = dict.fromkeys(["broker_read_url", "broker_write_url"], config["broker_url"])
-        self.celery.conf.update(_COMMON | config | urls, task_default_queue=self._queue)
+            url = _redis_url(settings.broker_url)
+            self._queue, config = f"elicitlab-{service_id}", _REDIS | {"broker_url": url}
+        self._worker_key = f"{self._queue}:worker"
+        self.celery = _IsolatedCelery()
+        self.celery.conf.update(_COMMON | config, task_default_queue=self._queue)
 
     def handle_with(self, run_job: Callable[[int], None]) -> None:
-        @self.celery.task(name=TASK, shared=False, lazy=False)
-        def task(id: int) -> None:
-            run_job(id)
+        """Where pool processes are spawned and not forked, `run_job` is pickled for each."""
+        self.celery.conf["elicitlab_run_job"] = run_job
+
+    def worker(self, pool: object, concurrency: int | None) -> Any:
+        """Not yet started. By default its concurrency is the cores that a container may use."""
+        return self.celery.WorkController(
+            pool=pool,
+            concurrency=concurrency or cpu_budget(use_cgroup_quota=True).count,
+            without_heartbeat=True,
+            without_mingle=True,
+            without_gossip=True,
+        )
 
     def send(self, job: int) -> None:
         try:
@@ -71,22 +85,77 @@ class Broker:
             log.warning("a task was not sent, and will be later: %s", error, extra={"job": job})
 
     def length(self) -> int:
-        """The messages that wait. Raises if the broker does not answer."""
+        """The number of waiting messages. Raises if the broker does not answer."""
         with self.celery.connection_for_write() as connection:
             channel: Any = connection.default_channel
             try:
                 return int(channel.queue_declare(self._queue, passive=True).message_count)
-            except ChannelError:  # Redis has no empty lists
+            except ChannelError:  # Redis deletes a list when it is empty
                 return 0
 
     def announce_worker(self, seconds: float) -> None:
+        """Makes `has_worker` true for so many seconds."""
         with self.celery.connection_for_write() as connection:
-            _redis(connection).set(_PRESENCE, 1, px=int(seconds * 1000))
+            _redis(connection).set(self._worker_key, 1, px=int(seconds * 1000))
 
     def has_worker(self) -> bool:
         with self.celery.connection_for_write() as connection:
-            return bool(_redis(connection).exists(_PRESENCE))
+            return bool(_redis(connection).exists(self._worker_key))
 
 
 def _redis(connection: Any) -> Any:
     return connection.default_channel.client
+
+
+def _redis_url(given: str) -> str:
+    """With TLS, the server is verified unless the URL says otherwise. kombu would not verify it."""
+    url = urlsplit(given)
+    if url.scheme == "redis":
+        return given
+    if url.scheme != "rediss":
+        raise Refusal("write ELICITLAB_BROKER_URL as redis://:password@host:6379/0")
+    verified = url._replace(query=urlencode(_VERIFIED_TLS | dict(parse_qsl(url.query)))).geturl()
+    try:
+        parse_url(verified)
+    except (KeyError, ValueError):
+        raise Refusal("check the port and `ssl_cert_reqs` in ELICITLAB_BROKER_URL") from None
+    return verified
+
+
+class _IsolatedCelery(Celery):
+    """Ignores the `CELERY_*` variables, which otherwise outrank an application's own settings.
+
+    A team may have set them for its own program. They stay in the environment, because that
+    program's code may run in this process.
+    """
+
+    def __init__(self, **unpickled: Any) -> None:
+        own: dict[str, Any] = {
+            "main": "elicitlab",
+            "set_as_current": False,
+            "fixups": [],
+            "backend": "disabled",
+            "loader": _NoConfigModule,
+            "log": _NoLogSetup,
+        }
+        super().__init__(**unpickled | own)
+
+        # Registered here, so that the copy in a spawned process has it too.
+        @self.task(name=TASK, shared=False, lazy=False)
+        def run_job(id: int) -> None:
+            self.conf["elicitlab_run_job"](id)
+
+    def connection_for_write(self, url: str | None = None, **options: Any) -> Any:
+        return super().connection_for_write(self.conf["broker_url"], **options)
+
+    connection_for_read = connection_for_write
+
+
+class _NoConfigModule(AppLoader):
+    def read_configuration(self, env: str = "") -> dict[str, Any]:
+        return {}
+
+
+class _NoLogSetup(Logging):
+    def setup(self, *_: Any, **__: Any) -> Any:
+        """Celery would replace the JSON handler in each pool process."""

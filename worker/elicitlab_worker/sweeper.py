@@ -1,4 +1,4 @@
-"""Mends what faults leave behind. It runs in the API's process; several may run at once."""
+"""Periodic recovery and clean-up. It runs in the API's process; several may run at once."""
 
 import logging
 import threading
@@ -10,6 +10,7 @@ from sqlalchemy import select, update
 
 from elicitlab.settings import Settings
 from elicitlab_worker.broker import Broker
+from elicitlab_worker.orphans import cancel_orphans
 from elicitlab_worker.store import Store, jobs, removal
 from elicitlab_worker.store.database import clock
 from elicitlab_worker.store.tables import ExperimentRecord, Job, now
@@ -24,22 +25,24 @@ STRAY_AFTER = timedelta(hours=6)
 def sweeping(store: Store, broker: Broker, settings: Settings) -> Iterator[None]:
     lease, stop = settings.lease_seconds, threading.Event()
 
-    def repeat(chore: Callable[[], object], seconds: float) -> None:
+    def repeat(sweep: Callable[[], object], seconds: float) -> None:
         while not stop.is_set():
             try:
-                chore()
+                sweep()
             except Exception as error:
                 log.warning("a sweep failed, and will be repeated: %s", error)
             stop.wait(seconds)
 
-    # A thread each, so that a frozen broker or a slow storage holds up no other chore.
-    chores = (
+    cancel_orphans(store, settings)  # before their jobs can be sent again
+    # A thread each, so that a frozen broker or a slow storage holds up no other sweep.
+    sweeps = (
         (lambda: reclaim(store, lease), lease / 5),
         (lambda: resend(store, broker, lease / 3), lease / 5),
         (lambda: expire(store), lease / 5),
+        (lambda: cancel_orphans(store, settings), lease / 5),
         (lambda: clean_up(store, settings), CLEAN_UP_EVERY.total_seconds()),
     )
-    threads = [threading.Thread(target=repeat, args=chore, daemon=True) for chore in chores]
+    threads = [threading.Thread(target=repeat, args=sweep, daemon=True) for sweep in sweeps]
     for thread in threads:
         thread.start()
     try:
@@ -51,7 +54,7 @@ def sweeping(store: Store, broker: Broker, settings: Settings) -> Iterator[None]
 
 
 def reclaim(store: Store, lease: float) -> None:
-    """Take jobs away from workers that have gone silent."""
+    """Requeues the jobs whose lease has run out."""
     silent = select(Job.id).where(Job.state == "running", Job.seen_at < clock() - lease)
     with store.read() as reader:
         ids = reader.scalars(silent).all()
@@ -65,18 +68,18 @@ def reclaim(store: Store, lease: float) -> None:
                     jobs.dispatch(db, experiment)
 
 
-def resend(store: Store, broker: Broker, patience: float) -> None:
-    """Send unclaimed jobs again, if the broker holds fewer messages than it was given."""
+def resend(store: Store, broker: Broker, waited: float) -> None:
+    """Sends unclaimed jobs again, if the broker holds fewer messages than it was given."""
     if not (sent := jobs.count_by_state(store)["sent"]) or broker.length() >= sent:
         return
-    overdue = select(Job.id).where(Job.state == "sent", Job.seen_at < clock() - patience)
+    overdue = select(Job.id).where(Job.state == "sent", Job.seen_at < clock() - waited)
     with store.write() as db:
         again = update(Job).where(Job.id.in_(overdue.with_for_update(skip_locked=True)))
         db.to_send += db.scalars(again.values(seen_at=clock()).returning(Job.id))
 
 
 def expire(store: Store) -> None:
-    """Fail the experiments that have run, or waited for an answer, for too long."""
+    """Fails the experiments that have run, or waited for an answer, for too long."""
     with store.read() as reader:
         live = select(ExperimentRecord).where(ExperimentRecord.status.in_(["running", "waiting"]))
         ids = [experiment.id for experiment in reader.scalars(live) if _overdue(experiment)]
@@ -104,8 +107,7 @@ def _overdue(experiment: ExperimentRecord) -> str | None:
     return None
 
 
-def clean_up(store: Store, settings: Settings) -> tuple[int, int]:
-    """Returns how many old experiments and how many stray files it removed."""
-    days = settings.retention_days
-    old = removal.remove_old_experiments(store, timedelta(days=days)) if days else 0
-    return old, removal.remove_stray_files(store, STRAY_AFTER)
+def clean_up(store: Store, settings: Settings) -> None:
+    if settings.retention_days:
+        removal.remove_old_experiments(store, timedelta(days=settings.retention_days))
+    removal.remove_stray_files(store, STRAY_AFTER)

@@ -1,4 +1,4 @@
-"""The one task: claim a job, hold its lease while it runs, and settle what comes of it."""
+"""The one task: claim a job, hold its lease while it runs, and record a failure."""
 
 import logging
 import threading
@@ -26,6 +26,7 @@ class _Stopping(Exception):
 
 
 def run_job(store: Store, id: int, stopping: Callable[[], bool]) -> None:
+    """`stopping` is asked at each checkpoint. If it is true, the job is requeued at no cost."""
     if stopping() or (job := jobs.claim(store, id)) is None:
         return
     started = time.monotonic()
@@ -40,10 +41,10 @@ def run_job(store: Store, id: int, stopping: Callable[[], bool]) -> None:
             raise
         except BaseException as error:  # a panic in Polars is no `Exception`
             with suppress(jobs.LeaseLost):
-                _settle(store, job, error)
+                _requeue_or_fail(store, job, error)
 
 
-def _settle(store: Store, claimed: Job, error: BaseException) -> None:
+def _requeue_or_fail(store: Store, claimed: Job, error: BaseException) -> None:
     with jobs.write_with_lease(store, claimed) as (db, job):
         if isinstance(error, _Stopping):
             jobs.requeue(db, job)
@@ -66,10 +67,11 @@ def _cause(error: BaseException) -> str:
 
 @contextmanager
 def _lease(store: Store, job: Job, stopping: Callable[[], bool]) -> Iterator[None]:
-    over, lost = threading.Event(), threading.Event()
+    """Renews the lease on a thread, and makes the engine's checkpoints raise once it is lost."""
+    done, lost = threading.Event(), threading.Event()
 
     def renew() -> None:
-        while not over.wait(_RENEWAL_SECONDS):
+        while not done.wait(_RENEWAL_SECONDS):
             with suppress(SQLAlchemyError):  # the database may be back before the lease ends
                 if not jobs.renew(store, job):
                     return lost.set()
@@ -86,4 +88,4 @@ def _lease(store: Store, job: Job, stopping: Callable[[], bool]) -> Iterator[Non
         with on_checkpoint(check):
             yield
     finally:
-        over.set()
+        done.set()

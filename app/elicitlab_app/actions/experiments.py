@@ -42,6 +42,7 @@ class _Prepared:
 
 def validate(caller: Caller, *, spec: Any) -> api.Validation:
     """Refuses all that `submit` would, and stores nothing."""
+    check_nesting(caller, spec)
     prepared = _prepare(caller, spec)
     return api.Validation(spec=prepared.spec, units=prepared.units)
 
@@ -79,22 +80,23 @@ def submit(caller: Caller, *, spec: Any, idempotency_key: str | None = None) -> 
             run_seconds=limits.run_seconds,
             turn_seconds=limits.turn_seconds,
         )
+        caller.service.on_submit(experiment.id)
         db.add(Job(**owners, experiment=experiment, kind="conduct", state="ready"))
         jobs.dispatch(db, experiment)
         labels = prepared.spec["labels"].items()
         db.add_all(LabelRecord(experiment_id=experiment.id, key=k, value=v) for k, v in labels)
     log.info("experiment accepted", extra={"experiment": experiment.id, "project": caller.project})
-    return _show(experiment)
+    return _to_api(experiment)
 
 
 def get(caller: Caller, *, id: str) -> api.Experiment:
     with caller.read() as db:
-        return _show(caller.get(db, ExperimentRecord, id))
+        return _to_api(caller.get(db, ExperimentRecord, id))
 
 
 async def wait(caller: Caller, *, id: str, seconds: float) -> api.Experiment:
     """Until it ends, or a turn is open."""
-    return _show(await caller.wait(caller.service.experiments, id, seconds))
+    return _to_api(await caller.wait(caller.service.experiments, id, seconds))
 
 
 def newest(
@@ -105,11 +107,11 @@ def newest(
     limit: int = PAGE,
     cursor: str | None = None,
 ) -> api.Page[api.Experiment]:
-    query = _labelled(caller, labels)
+    query = _with_labels(caller, labels)
     if status:
         query = query.where(ExperimentRecord.status == status)
     with caller.read() as db:
-        return paged(db, query, _show, limit=limit, cursor=cursor)
+        return paged(db, query, _to_api, limit=limit, cursor=cursor)
 
 
 def cancel(caller: Caller, *, id: str) -> api.Experiment:
@@ -118,7 +120,7 @@ def cancel(caller: Caller, *, id: str) -> api.Experiment:
         experiment = caller.get(db, ExperimentRecord, id, lock=True)
         if experiment.status not in api.ENDED:
             jobs.end(db, experiment, "cancelled")
-    return _show(experiment)
+    return _to_api(experiment)
 
 
 def delete(caller: Caller, *, id: str) -> None:
@@ -130,9 +132,10 @@ def delete(caller: Caller, *, id: str) -> None:
 def find_references(
     caller: Caller, gates: Sequence[Gate], *, before: str | None = None
 ) -> dict[int, Reference]:
-    """What gates compare with, by position. It is copied, so deleting the source changes nothing.
+    """The earlier results that gates compare with, by the gate's position.
 
-    Labels find only experiments older than `before`. What is not found makes a gate inconclusive.
+    They are copies, so the earlier experiment may be deleted. Labels find only experiments older
+    than `before`. A gate whose reference is not found is left out, and will be inconclusive.
     """
     found = {}
     with caller.read() as db:
@@ -152,20 +155,15 @@ def find_references(
 
 
 def check_nesting(caller: Caller, body: Any) -> None:
-    most, level = caller.service.limits.nesting, [body]
-    for _ in range(most):
-        inner = (one.values() if isinstance(one, dict) else one for one in level if _nests(one))
-        level = [value for values in inner for value in values if _nests(value)]
-    if level:
-        raise Refusal(f"the body is nested more than {most} levels deep; flatten it")
-
-
-def _nests(value: object) -> bool:
-    return isinstance(value, dict | list)
+    level, depth = [body], 0
+    while level := [one for one in level if isinstance(one, dict | list)]:
+        caller.service.limits.check_depth(depth := depth + 1)
+        level = [
+            inner for one in level for inner in (one.values() if isinstance(one, dict) else one)
+        ]
 
 
 def _prepare(caller: Caller, given: Any) -> _Prepared:
-    check_nesting(caller, given)
     spec = parse(Spec, given)
     dataset = datasets.resolve(caller, id_or_name=spec.dataset)
     spec = prepare(spec, caller.service.store.dataset(dataset), caller.service.limits)
@@ -177,15 +175,15 @@ def _prepare(caller: Caller, given: Any) -> _Prepared:
 def _earlier(
     caller: Caller, db: Session, against: Earlier, before: str | None, position: int
 ) -> Reference | None:
-    query = _labelled(caller, list((against.labels or {}).items()))
+    query = _with_labels(caller, list((against.labels or {}).items()))
     if against.experiment:
         query = query.where(ExperimentRecord.id == against.experiment)
     elif against.labels:
-        sound = (
+        usable = (
             ExperimentRecord.status == "succeeded",
             ExperimentRecord.verdict.is_distinct_from("fail"),
         )
-        query = query.where(*sound, *([ExperimentRecord.id < before] if before else []))
+        query = query.where(*usable, *([ExperimentRecord.id < before] if before else []))
     else:
         return None
     experiment = db.scalar(query.order_by(ExperimentRecord.id.desc()).limit(1))
@@ -197,13 +195,14 @@ def _earlier(
     return None
 
 
-def _labelled(caller: Caller, labels: Sequence[tuple[str, str]]) -> Select[ExperimentRecord]:
+def _with_labels(caller: Caller, labels: Sequence[tuple[str, str]]) -> Select[ExperimentRecord]:
     having = (select(LabelRecord.experiment_id).filter_by(key=k, value=v) for k, v in labels)
     own = select(ExperimentRecord).filter_by(project_id=caller.project)
     return own.where(*map(ExperimentRecord.id.in_, having))
 
 
 def _replay(caller: Caller, db: Session, key: str | None, request: str) -> api.Experiment | None:
+    """The experiment that was submitted with this idempotency key before, if any."""
     same_key = select(ExperimentRecord).filter_by(project_id=caller.project, idempotency_key=key)
     if not key or (experiment := db.scalar(same_key)) is None:
         return None
@@ -211,10 +210,10 @@ def _replay(caller: Caller, db: Session, key: str | None, request: str) -> api.E
         raise Refusal(
             "this key came with another spec before; use a new one", field="Idempotency-Key"
         )
-    return _show(experiment)
+    return _to_api(experiment)
 
 
-def _show(row: ExperimentRecord) -> api.Experiment:
+def _to_api(row: ExperimentRecord) -> api.Experiment:
     done = row.units_done + max(row.units_begun, 0)
     seconds_left = None
     if row.started_at and not row.finished_at and (worked := done - row.units_reused) > 0.01:

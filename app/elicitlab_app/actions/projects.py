@@ -19,7 +19,7 @@ from elicitlab_worker.store.tables import (
 
 def create(caller: Caller, *, name: str) -> api.Project:
     with caller.write("admin") as db:
-        caller.lock_project(db)  # the admin's own, so that two cannot take one name at once
+        caller.lock_project(db)  # so that two requests cannot take one name at once
         if db.scalar(select(ProjectRecord.id).filter_by(name=name)):
             raise Conflict(
                 f"there is a project {name!r} already; choose another name", field="name"
@@ -38,7 +38,7 @@ def newest(
 
 
 def remove(caller: Caller, *, project: str) -> None:
-    """With all that is in it."""
+    """Removes its tokens, datasets and experiments too."""
     with caller.write("admin") as db:
         if _found(db.lock_project(project)).name == DEFAULT_PROJECT:
             raise Conflict("the admin token works in this project, so it cannot be deleted")

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
@@ -61,21 +62,29 @@ def exit_codes() -> Iterator[None]:
 def stoppable(timeout: float | None) -> Iterator[None]:
     """Raise `Stopped` on Ctrl-C, SIGTERM or the time-out, even inside a team's function."""
     late = f"error: no result after {timeout or 0:g} s; raise --timeout, or lower `repeats`"
+    timed_out = threading.Event()
 
     def stop(number: int, _: object) -> None:
-        if number in (signal.SIGINT, signal.SIGTERM):
-            raise Stopped(f"stopped by {signal.Signals(number).name}", 128 + number)
-        raise Stopped(late, Exit.SERVICE_ERROR)
+        if timed_out.is_set():
+            raise Stopped(late, Exit.SERVICE_ERROR)
+        raise Stopped(f"stopped by {signal.Signals(number).name}", 128 + number)
 
-    numbers = [signal.SIGINT, signal.SIGTERM, *([signal.SIGALRM] if timeout else [])]
-    before = {number: signal.signal(number, stop) for number in numbers}
-    if timeout:
-        signal.setitimer(signal.ITIMER_REAL, timeout)
+    def time_out() -> None:
+        """Windows has no alarm signal. On every system, SIGINT wakes a sleeping main thread."""
+        timed_out.set()
+        if sys.platform == "win32":
+            signal.raise_signal(signal.SIGINT)
+        else:
+            signal.pthread_kill(main_thread, signal.SIGINT)
+
+    main_thread, timer = threading.get_ident(), threading.Timer(timeout or 0, time_out)
+    before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
+        if timeout:
+            timer.start()
         yield
     finally:
-        if timeout:
-            signal.setitimer(signal.ITIMER_REAL, 0)
+        timer.cancel()
         for number, handler in before.items():
             signal.signal(number, handler)
 

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from elicitlab.errors import Refusal
 from elicitlab_app.cli.text import say
 
 if TYPE_CHECKING:
@@ -13,15 +12,9 @@ if TYPE_CHECKING:
 
 
 def is_remote() -> bool:
-    from pydantic import ValidationError
-
-    from elicitlab.client.errors import as_refusal
     from elicitlab.settings import Settings
 
-    try:
-        return Settings().url is not None
-    except ValidationError as error:
-        raise Refusal(f"check the ELICITLAB_ settings; {as_refusal(error)}") from None
+    return Settings().url is not None
 
 
 @contextmanager
@@ -38,7 +31,10 @@ def embedded(data_dir: Path | None = None) -> Iterator["Client"]:
     from elicitlab.client import Client
     from elicitlab_app.server import embedded_service
 
-    with embedded_service(data_dir) as service, Client(service.url, service.token) as client:
+    with (
+        embedded_service(data_dir, for_command=True) as service,
+        Client(service.url, service.token) as client,
+    ):
         yield client
 
 

@@ -1,4 +1,4 @@
-"""Follow experiments, cancel them, and open what they give."""
+"""Follow experiments, cancel them, and open their results."""
 
 from collections.abc import Callable
 from functools import partial

@@ -38,7 +38,7 @@ class HistoryEntry:
     experiment: Experiment
     rows: list[Row]
     changed: list[str]
-    """What differs from the run before, and so keeps the two from being comparable."""
+    """The spec's keys that differ from the run before, and make the two incomparable."""
 
 
 @router.get("/history")

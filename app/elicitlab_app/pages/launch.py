@@ -12,6 +12,7 @@ from elicitlab.client.specs import externals, parse_spec
 from elicitlab.errors import Refusal
 from elicitlab_app.actions import datasets, experiments
 from elicitlab_app.guard import CurrentCaller, needs
+from elicitlab_app.limits import Limits
 from elicitlab_app.pages.access import page_router
 from elicitlab_app.pages.rendering import redirect, render
 from elicitlab_app.service import Caller
@@ -19,11 +20,11 @@ from elicitlab_app.service import Caller
 router = page_router()
 
 _LONGEST_SPEC = 50_000
-_USUAL = ["popularity", "highest_predicted", "random"]
+_TICKED_AT_FIRST = ["popularity", "highest_predicted", "random"]
 
 
-class Launch(BaseModel):
-    """Either form, as it was typed. `Spec` does the checking."""
+class LaunchForm(BaseModel):
+    """The fields of both forms, as they were typed. `Spec` does the checking."""
 
     dataset: str = ""
     strategies: list[str] = []
@@ -38,16 +39,18 @@ class Launch(BaseModel):
 @router.get("/experiments/new")
 @needs("write")
 def launch_page(request: Request, caller: CurrentCaller, dataset: str = "") -> Response:
-    return _forms(request, caller, Launch(dataset=dataset, strategies=_USUAL))
+    return _forms(request, caller, LaunchForm(dataset=dataset, strategies=_TICKED_AT_FIRST))
 
 
 @router.post("/experiments/new")
 @needs("write")
-def launch(request: Request, caller: CurrentCaller, form: Annotated[Launch, Form()]) -> Response:
+def launch(
+    request: Request, caller: CurrentCaller, form: Annotated[LaunchForm, Form()]
+) -> Response:
     try:
-        spec = _pasted(form.spec, caller.service.limits.nesting) if form.spec else _short(form)
+        spec = _from_text(form.spec, caller.service.limits) if form.spec else _from_fields(form)
         if form.dataset:
-            spec |= _naming(caller, form.dataset)
+            spec["dataset"] = _name_or_id(caller, form.dataset)
         experiment = experiments.submit(caller, spec=spec)
     except Refusal as refusal:
         return _forms(request, caller, form, refusal)
@@ -55,13 +58,13 @@ def launch(request: Request, caller: CurrentCaller, form: Annotated[Launch, Form
 
 
 def _forms(
-    request: Request, caller: Caller, form: Launch, refusal: Refusal | None = None
+    request: Request, caller: Caller, form: LaunchForm, refusal: Refusal | None = None
 ) -> Response:
     ready = [one for one in datasets.newest(caller, limit=200).items if one.status == "ready"]
     return render(request, "launch.html", refusal, form=form, datasets=ready, catalogue=catalogue())
 
 
-def _short(form: Launch) -> dict[str, Any]:
+def _from_fields(form: LaunchForm) -> dict[str, Any]:
     several = [number.strip() for number in form.questions.split(",")]
     key, _, value = form.label.partition("=")
     if form.label and not value:
@@ -76,9 +79,9 @@ def _short(form: Launch) -> dict[str, Any]:
     }
 
 
-def _pasted(text: str, nesting: int) -> dict[str, Any]:
+def _from_text(text: str, limits: Limits) -> dict[str, Any]:
     """Read as the command line reads a file."""
-    _require_modest(text, nesting)
+    _check_before_loading(text, limits)
     spec = parse_spec(text, "the text")
     for name, _ in externals(spec):
         raise Refusal(
@@ -87,26 +90,25 @@ def _pasted(text: str, nesting: int) -> dict[str, Any]:
     return spec
 
 
-def _require_modest(text: str, nesting: int) -> None:
-    """YAML is slow to read, very slow when it is deep, and a few aliases can stand for billions."""
+def _check_before_loading(text: str, limits: Limits) -> None:
+    """YAML is slow to read, very slow when it is deep, and aliases can expand to any size."""
     if len(text) > _LONGEST_SPEC:
         raise Refusal(f"the spec is over {_LONGEST_SPEC:,} characters; use the command line")
     depth = 0
-    with suppress(yaml.YAMLError):  # the reader will say what is wrong
+    with suppress(yaml.YAMLError):  # `parse_spec` will say what is wrong
         for event in yaml.parse(text):
             depth += isinstance(event, yaml.CollectionStartEvent)
             depth -= isinstance(event, yaml.CollectionEndEvent)
-            if depth > nesting:
-                raise Refusal(f"the spec is nested more than {nesting} levels deep; flatten it")
+            limits.check_depth(depth)
             if isinstance(event, yaml.AliasEvent):
                 raise Refusal("a pasted spec may hold no YAML alias; write it out in full")
 
 
-def _naming(caller: Caller, id: str) -> dict[str, Any]:
-    """By name, which reads better in a report, unless a newer upload has taken that name."""
+def _name_or_id(caller: Caller, id: str) -> str:
+    """The name, which reads better in a report, unless a newer upload has taken that name."""
     dataset = datasets.get(caller, id=id)
     try:
         current = datasets.resolve(caller, id_or_name=dataset.name) == id
     except Refusal:
         current = False
-    return {"dataset": dataset.name if current else id}
+    return dataset.name if current else id

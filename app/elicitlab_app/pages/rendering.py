@@ -1,16 +1,18 @@
 """Templates, with the report's look, and the headers that every page carries."""
 
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
-from jinja2 import ChoiceLoader, PackageLoader
+from jinja2 import ChoiceLoader, Environment, PackageLoader
 
 from elicitlab.errors import Refusal
 from elicitlab.report import charts
 from elicitlab.report.blocks import marked
 from elicitlab.report.html import TEMPLATES
+from elicitlab_app.prefix import path_without_prefix
 from elicitlab_app.problems import HttpRefusal
 
 router = APIRouter(prefix="/static")
@@ -21,10 +23,16 @@ _POLICY = (
     "connect-src 'self'; form-action 'self'; base-uri 'none'"
 )
 _STATIC = files("elicitlab_app.pages") / "static"
-_PAGES = TEMPLATES.overlay(
-    loader=ChoiceLoader([PackageLoader("elicitlab_app.pages"), PackageLoader("elicitlab.report")])
-)
-_PAGES.filters = _PAGES.filters | {"marked": marked}
+
+
+@cache
+def _templates(prefix: str) -> Environment:
+    """Links begin with `prefix`. It is a global, because imported macros see no other variable."""
+    loaders = [PackageLoader("elicitlab_app.pages"), PackageLoader("elicitlab.report")]
+    templates = TEMPLATES.overlay(loader=ChoiceLoader(loaders))
+    templates.filters = templates.filters | {"marked": marked}
+    templates.globals = {**templates.globals, "prefix": prefix}
+    return templates
 
 
 def headers(policy: str = _POLICY) -> dict[str, str]:
@@ -38,8 +46,9 @@ def headers(policy: str = _POLICY) -> dict[str, str]:
 def render(request: Request, name: str, refusal: Refusal | None = None, **context: Any) -> Response:
     """With a `refusal`, the page shows it and takes its status."""
     caller = getattr(request.state, "caller", None)
-    text = _PAGES.get_template(name).render(
-        context, refusal=refusal, right=caller and caller.right, path=request.url.path
+    template = _templates(request.scope["root_path"]).get_template(name)
+    text = template.render(
+        context, refusal=refusal, right=caller and caller.right, path=path_without_prefix(request)
     )
     status = getattr(refusal, "status", HttpRefusal.status) if refusal else 200
     return HTMLResponse(text, status, headers())

@@ -27,4 +27,5 @@ def api_router(tag: str, prefix: str = "") -> APIRouter:
 
 
 def gives(*media_types: str) -> dict[int | str, dict[str, Any]]:
+    """A route's `responses`, for a success that is not JSON."""
     return {200: {"content": {media_type: {} for media_type in media_types}}}

@@ -55,7 +55,7 @@ def submit_experiment(
         str | None, Header(max_length=200, description="With it, a retry makes no second one")
     ] = None,
 ) -> api.Experiment:
-    """All that can be known to fail is refused at once."""
+    """A spec that cannot run on its dataset is refused at once."""
     key = idempotency_key or None
     experiment = experiments.submit(caller, spec=load_json(spec), idempotency_key=key)
     response.headers["Location"] = f"/v1/experiments/{experiment.id}"

@@ -25,7 +25,7 @@ async def get_health() -> dict[str, str]:
 
 @open_router.get("/readyz", responses={503: {"model": Readiness, "description": "A part is down"}})
 def get_readiness(request: Request, response: Response) -> Readiness:
-    """An experiment that is submitted now will run."""
+    """Whether an experiment that is submitted now would run."""
     parts = readiness(request.app.state.service)
     response.status_code = 200 if all(parts.values()) else 503
     return Readiness(**parts)

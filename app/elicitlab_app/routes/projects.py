@@ -37,7 +37,7 @@ def list_projects(
 @router.delete("/{project}", status_code=204)
 @needs("admin")
 def delete_project(caller: CurrentCaller, project: str) -> None:
-    """With its tokens, datasets and experiments."""
+    """Deletes its tokens, datasets and experiments too."""
     projects.remove(caller, project=project)
 
 

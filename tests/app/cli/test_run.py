@@ -144,6 +144,19 @@ def test_a_signal_cancels_the_experiment(served_project, client, number):
     assert status(client) == "cancelled"
 
 
+def test_the_next_command_cancels_the_experiment_of_a_killed_run(elicitlab):
+    def statuses():
+        return [one["status"] for one in json.loads(elicitlab("list --json").out)]
+
+    write_spec("hangs")
+    with subprocess.Popen(["elicitlab", *RUN.split()], stderr=subprocess.PIPE, text=True) as run:
+        assert "hanging\n" in iter(run.stderr.readline, "")
+        while_alive = statuses()
+        run.kill()
+    assert (while_alive, statuses()) == (["waiting"], ["cancelled"])
+    assert not list(Path("data-folder/locks").iterdir())
+
+
 def test_the_manuals_commands_run_without_a_service(elicitlab):
     Path("experiment.yaml").write_text(code_blocks("cli.md", "yaml")[0])
     for line in code_blocks("cli.md", "sh")[0].splitlines():

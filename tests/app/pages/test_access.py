@@ -1,10 +1,15 @@
 import asyncio
+import time
+from types import SimpleNamespace
 
 import httpx
 import pytest
 
+from elicitlab.settings import Settings
 from elicitlab_app.application import create_app
-from elicitlab_app.pages import access, sign_in_link
+from elicitlab_app.pages import sessions, sign_in_link
+from elicitlab_app.problems import Unauthorized
+from elicitlab_app.service import Service
 
 PAGES = ["/", "/datasets", "/datasets/x", "/experiments/new", "/experiments/x", "/history"]
 PAGES += ["/experiments/x/report", "/experiments/x/files/results.json"]
@@ -53,11 +58,44 @@ def test_a_link_works_once(service):
     assert "has been used" in asyncio.run(follow())
 
 
-def test_tickets_expire_and_do_not_pile_up():
-    assert (expired := access.Tickets(seconds=0)).look_up(expired.issue("token")) is None
-    tickets = access.Tickets(seconds=60)
-    other, first, second, *_ = [tickets.issue(token) for token in ["other"] + ["busy"] * 101]
-    assert list(map(tickets.look_up, (other, first, second))) == ["other", None, "busy"]
+def test_sessions_and_links_expire(service, monkeypatch):
+    monkeypatch.setattr(sessions, "LINK_SECONDS", 0)
+    own = sessions.Sessions(service.service)
+    assert own.use_link(own.new_link(service.token)) is None
+    token, end, secret = own.begin(service.token).split(".")
+    later = int(end) + 1
+    with pytest.raises(Unauthorized):
+        own.authenticate(f"{token}.{later}.{secret}")
+    monkeypatch.setattr(sessions, "time", SimpleNamespace(time=lambda: later))
+    with pytest.raises(Unauthorized):
+        own.authenticate(f"{token}.{end}.{secret}")
+
+
+def test_sessions_do_not_pile_up(service, team, monkeypatch):
+    monkeypatch.setattr(sessions, "MOST_FOR_A_TOKEN", 2)
+    own, cookies = sessions.Sessions(service.service), []
+    for token in service.token, *[team.token] * 3:
+        cookies.append(own.begin(token))
+        time.sleep(0.02)  # a file's time is coarse
+    with pytest.raises(Unauthorized):
+        own.authenticate(cookies.pop(1))
+    assert [own.authenticate(cookie).right for cookie in cookies] == ["admin", "write", "write"]
+
+
+def test_a_session_outlasts_a_restart_but_not_a_new_admin_token(tmp_path):
+    def start(token):
+        return sessions.Sessions(Service(Settings(data_dir=tmp_path), token))
+
+    cookie = start("first-token").begin("first-token")
+    assert start("first-token").authenticate(cookie).right == "admin"
+    with pytest.raises(Unauthorized):
+        start("second-token").authenticate(cookie)
+
+
+@pytest.mark.parametrize("cookie", ["", "admin", "admin.9999999999.x", "../x.9999999999.x"])
+def test_a_made_up_cookie_is_no_session(visitor, service, cookie):
+    visitor.cookies = {sessions.Sessions(service.service).cookie_name: cookie}
+    assert visitor.get("/").status_code == 303
 
 
 def test_signing_out_ends_the_session_on_the_server(visitor, service):

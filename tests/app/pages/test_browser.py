@@ -2,25 +2,17 @@
 
 from urllib.parse import urlsplit
 
-import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from tests.cases import frames
-
-MARKUP = "<img src=x> | =1 &amp;"
+from tests.app.pages.journey import MARKUP, sign_in, upload_run_and_open_the_report
 
 
 @pytest.fixture
 def enter(page, service):
     """Signs in on the way to a page. All that follows must be quiet, and stay on this host."""
 
-    def sign_in(token, path="/"):
-        page.goto(service.url + path)
-        page.get_by_label("Token").fill(token)
-        page.get_by_role("button", name="Sign in").click()
-
-    yield sign_in
+    yield lambda token, path="/": sign_in(page, service.url + path, token)
     assert (page.complaints, page.hosts) == ([], {urlsplit(service.url).netloc})
 
 
@@ -29,28 +21,8 @@ def fits(page):
 
 
 def test_from_sign_in_through_upload_and_run_to_the_report(page, enter, stranger, tmp_path):
-    ratings, items = frames()
-    ratings.write_csv(tmp_path / "ratings.csv")
-    items.with_columns(pl.col("features").list.join("|"), title=pl.lit(MARKUP)).write_csv(
-        tmp_path / "items.csv"
-    )
     enter(stranger.token)
-    page.get_by_role("link", name="Datasets").click()
-    page.set_input_files("[name=ratings]", tmp_path / "ratings.csv")
-    page.set_input_files("[name=items]", tmp_path / "items.csv")
-    page.fill("[name=name]", MARKUP)
-    page.get_by_role("button", name="Upload").click()
-    expect(page.locator("h1")).to_contain_text(MARKUP)
-    expect(page.locator(".facts")).to_contain_text(f"{len(ratings):,}")
-    expect(page.get_by_role("cell", name=MARKUP).first).to_be_visible()
-
-    page.get_by_role("link", name="New experiment").click()
-    page.fill("[name=repeats]", "2")
-    page.get_by_role("button", name="Run", exact=True).click()
-    page.get_by_role("link", name="Open the report").click(timeout=120_000)
-    page.wait_for_selector("#figures[data-drawn]")
-    expect(page.locator("h1")).to_have_text(f"3 strategies on {MARKUP}")
-    assert page.locator(".panels svg").count() > 5
+    upload_run_and_open_the_report(page, tmp_path)
 
 
 def test_progress_is_live_and_can_be_cancelled(page, enter, team, waiting):

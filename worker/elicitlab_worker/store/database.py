@@ -111,6 +111,12 @@ def migrate(engine: sa.Engine) -> None:
         connection.commit()
 
 
+def service_id(engine: sa.Engine) -> str:
+    """Tells one service's database from another's. It is the random id of the default project."""
+    with engine.connect() as connection:
+        return connection.scalars(sa.select(ProjectRecord.id).filter_by(name=DEFAULT_PROJECT)).one()
+
+
 def alembic_config(connection: sa.Connection) -> Config:
     config = Config(attributes={"connection": connection})
     folder = Path(__file__).with_name("migrations")

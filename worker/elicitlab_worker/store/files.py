@@ -58,6 +58,11 @@ def trace_path(project: str, trace: str) -> str:
     return f"{project}/traces/{trace}"
 
 
+def marker_path(service_id: str) -> str:
+    """An empty file that the API writes, and that workers look for."""
+    return f"services/{service_id}"
+
+
 class StorageError(Exception):
     """The message is fit for users: it names the cause, and no path or host."""
 

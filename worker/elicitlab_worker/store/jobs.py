@@ -1,18 +1,20 @@
-"""The life of a job.
+"""The states of a job, and the steps between them.
 
     blocked -> ready -> sent -> running -> done
        ^         ^                 |
-       |         +-----------------+  paused, handed back, or failed with attempts left
+       |         +-----------------+  paused, requeued, or failed with attempts left
        +---------------------------+  waits for an answer, or for the units that it conducts
 
-Each step holds the lock on the job's experiment. Only the attempt that the row names may write, so
-a task that is delivered twice, or that outlives its lease, changes nothing.
+Each step holds the lock on the job's experiment. Only the attempt that the job's record names may
+write, so a task that is delivered twice, or that outlives its lease, changes nothing.
 """
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import delete, exists, func, select, update
+from sqlalchemy.orm import aliased
 
 from elicitlab.api import Status
 from elicitlab.errors import Refusal
@@ -31,14 +33,15 @@ from elicitlab_worker.store.tables import (
 ATTEMPTS = 3
 MOST_OPEN_TURNS = 16
 _WORKERS_PER_WAITING_TASK = 8
-_DOING = {"read": "reading the files", "conduct": "making the results", "unit": "a unit"}
+_DESCRIPTIONS = {"read": "reading the files", "conduct": "making the results", "unit": "a unit"}
 
 
 class LeaseLost(Exception):
-    """This attempt no longer counts: its job was cancelled, deleted or given to another."""
+    """This attempt may no longer write: its job was cancelled, deleted or given to another."""
 
 
 def lock(db: Transaction, id: int) -> Job | None:
+    """Locks the job's experiment or dataset, and then the job. None if the job is gone."""
     owner = select(Job.experiment_id).where(Job.id == id).scalar_subquery()
     experiment = db.scalar(
         select(ExperimentRecord).where(ExperimentRecord.id == owner).with_for_update()
@@ -55,7 +58,7 @@ def lock(db: Transaction, id: int) -> Job | None:
 
 
 def claim(store: Store, id: int) -> Job | None:
-    """Begin an attempt, unless this delivery comes twice or too late."""
+    """Begins an attempt. None if another has claimed the job, or it is no longer needed."""
     with store.write() as db:
         if (job := lock(db, id)) is None or job.state != "sent":
             return None
@@ -68,7 +71,7 @@ def claim(store: Store, id: int) -> Job | None:
 
 
 def renew(store: Store, job: Job) -> bool:
-    """Extend the lease, and say whether the attempt still holds it."""
+    """Extends the lease, and says whether the attempt still holds it."""
     with store.write() as db:
         held = update(Job).filter_by(id=job.id, attempt=job.attempt).values(seen_at=clock())
         return db.scalar(held.returning(Job.id)) is not None
@@ -78,7 +81,7 @@ def renew(store: Store, job: Job) -> bool:
 def write_with_lease(
     store: Store, claimed: Job, *, lock_project: bool = False
 ) -> Iterator[tuple[Transaction, Job]]:
-    """A transaction for an attempt that still holds its lease. Then the next jobs are sent."""
+    """A transaction with the job locked, or else `LeaseLost`. It also sends the next jobs."""
     with store.write() as db:
         if lock_project:
             db.lock_project(claimed.project_id)
@@ -91,10 +94,10 @@ def write_with_lease(
 
 
 def dispatch(db: Transaction, experiment: ExperimentRecord) -> None:
-    """Keep one of the experiment's tasks waiting in the broker, or a few if many workers are on it.
+    """Keeps one of the experiment's tasks waiting in the broker, or a few if many are running.
 
     Each claim sends the next, so an experiment spreads over all idle workers, no worker waits
-    between units, and experiments take turns however large they are.
+    between units, and experiments alternate however large they are.
     """
     own = Job.experiment_id == experiment.id
     out = db.scalars(select(Job.state).where(own, Job.state.in_(["sent", "running"]))).all()
@@ -128,7 +131,7 @@ def retry(db: Transaction, job: Job, cause: str) -> None:
     if job.failures < ATTEMPTS:
         requeue(db, job)
     else:
-        fail(db, job, f"{_DOING[job.kind]} failed {ATTEMPTS} times, at last because {cause}")
+        fail(db, job, f"{_DESCRIPTIONS[job.kind]} failed {ATTEMPTS} times, at last because {cause}")
 
 
 def fail(db: Transaction, job: Job, error: str | Refusal) -> None:
@@ -151,7 +154,7 @@ def end_reading(db: Transaction, job: Job) -> DatasetRecord:
 def end(
     db: Transaction, experiment: ExperimentRecord, status: Status, error: str | None = None
 ) -> None:
-    """Of the jobs, only finished units stay. Workers on the others stop at their next renewal."""
+    """Deletes all its jobs but the finished units. Their workers stop at the next renewal."""
     experiment.status, experiment.error, experiment.finished_at = status, error, now()
     experiment.open_turns, experiment.turns_expire_at = 0, None
     project = experiment.project_id
@@ -169,8 +172,30 @@ def turn_files(project: str, turn: TurnRecord) -> list[str]:
     return list(turn_paths(project, turn.id).values())
 
 
+class Stalled(NamedTuple):
+    id: int
+    owner: str
+    """The id of the job's experiment, or of the dataset that it reads."""
+
+
+def stalled(store: Store, seconds: float) -> list[Stalled]:
+    """The jobs sent over `seconds` ago whose owner has nothing running, longest waiting first.
+
+    Jobs that have failed are left out: they may have killed their process.
+    """
+    other = aliased(Job)
+    query = select(Job.id, func.coalesce(Job.experiment_id, Job.dataset_id)).where(
+        Job.state == "sent",
+        Job.seen_at < clock() - seconds,
+        Job.failures == 0,
+        ~exists().where(other.experiment_id == Job.experiment_id, other.state == "running"),
+    )
+    with store.read() as db:
+        return [Stalled(*row) for row in db.execute(query.order_by(Job.seen_at))]
+
+
 def count_by_state(store: Store) -> dict[str, int]:
-    """Of the jobs that the broker or a worker has."""
+    """The number of jobs that are `sent`, and that are `running`."""
     with store.read() as db:
         out = select(Job.state, func.count()).where(Job.seen_at > 0).group_by(Job.state)
         return {"sent": 0, "running": 0} | dict(db.execute(out).all())

@@ -19,7 +19,7 @@ DEFAULT_PROJECT = "default"
 
 
 def new_id(prefix: str) -> str:
-    """Ids sort by age, so one serves as a cursor."""
+    """Ids sort by the time of their making, so an id can be a page's cursor."""
     return f"{prefix}_{time.time_ns() // 1000:013x}{secrets.token_hex(5)}"
 
 
@@ -28,7 +28,7 @@ def now() -> datetime:
 
 
 class TextWithoutNul(sa.TypeDecorator[str]):
-    """PostgreSQL refuses NUL, which may come in any name that a caller looks up."""
+    """PostgreSQL refuses NUL in text, and a caller may put one in any name that it looks up."""
 
     impl, cache_ok = sa.Text, True
 
@@ -55,6 +55,7 @@ Counter = Annotated[int, mapped_column(default=0)]
 
 
 def _owner(table: str, **options: Any) -> Mapped[Any]:
+    """A foreign key whose record is deleted together with the one that it refers to."""
     return mapped_column(sa.ForeignKey(f"{table}.id", ondelete="CASCADE"), **options)
 
 
@@ -100,7 +101,7 @@ class DatasetRecord(Record):
     id: Mapped[Key]
     project_id: Mapped[str] = _owner("projects")
     name: Mapped[str]
-    fingerprint: Mapped[str] = mapped_column(doc="Of the uploaded bytes and the reading options")
+    fingerprint: Mapped[str] = mapped_column(doc="A hash of the files and the reading options")
     status: Mapped[DatasetStatus] = mapped_column(default="reading")
     hash: Mapped[str | None]
     reading: Mapped[Json | None]
@@ -110,7 +111,7 @@ class DatasetRecord(Record):
 
 
 class UploadRecord(Record):
-    """A dataset answers to each name that it was uploaded under."""
+    """A name that a dataset was uploaded under. A spec may use any of a dataset's names."""
 
     __tablename__ = "uploads"
 
@@ -140,11 +141,11 @@ class ExperimentRecord(Record):
     units_total: Mapped[int]
     units_done: Mapped[Counter]
     units_reused: Mapped[Counter]
-    units_pending: Mapped[Counter] = mapped_column(doc="Of the stage that is under way")
+    units_pending: Mapped[Counter] = mapped_column(doc="Added, and not yet finished")
     units_begun: Mapped[float] = mapped_column(default=0, doc="The pending units' progress, summed")
     open_turns: Mapped[Counter]
     run_seconds: Mapped[float] = mapped_column(doc="The limit at the time of submission")
-    turn_seconds: Mapped[float] = mapped_column(doc="Likewise")
+    turn_seconds: Mapped[float] = mapped_column(doc="The limit at the time of submission")
     turns_expire_at: Mapped[datetime | None]
     created_at: Mapped[Created]
     started_at: Mapped[datetime | None]
@@ -175,11 +176,11 @@ class Job(Record):
     experiment_id: Mapped[str | None] = _owner("experiments")
     state: Mapped[Literal["blocked", "ready", "sent", "running", "done"]]
     payload: Mapped[str | None] = mapped_column(doc="JSON: the unit, or how to read the dataset")
-    key: Mapped[str | None] = mapped_column(doc="The unit's")
+    key: Mapped[str | None] = mapped_column(doc="The unit's key")
     builtin: Mapped[bool] = mapped_column(default=True, doc="False if the unit opens turns")
     baseline_key: Mapped[str | None] = mapped_column(index=True)
     baseline_trace: Mapped[str | None]
-    trace: Mapped[str | None] = mapped_column(index=True, doc="The attempt that last saved one")
+    trace: Mapped[str | None] = mapped_column(index=True, doc="The name of its latest trace")
     progress: Mapped[float] = mapped_column(default=0)
     attempt: Mapped[str | None] = mapped_column(doc="The one attempt that may write")
     failures: Mapped[Counter]
@@ -189,7 +190,7 @@ class Job(Record):
 
 
 class OutcomeRecord(Record):
-    """Of a finished unit. It and its trace stay as long as a job of any experiment names them."""
+    """A finished unit's outcome. It and its trace are kept while any job names the trace."""
 
     __tablename__ = "outcomes"
 

@@ -15,7 +15,7 @@ from elicitlab_worker.store.tables import ExperimentRecord, Job, OutcomeRecord, 
 
 
 def finished(db: Session, experiment: str) -> tuple[dict[str, str], dict[str, bytes]]:
-    """The finished units' traces by name and their outcomes, each by the unit's key."""
+    """The finished units' trace names and their outcomes, both by the unit's key."""
     found = db.execute(
         select(Job.key, OutcomeRecord.trace, OutcomeRecord.packed)
         .join(OutcomeRecord, OutcomeRecord.trace == Job.trace)
@@ -25,7 +25,7 @@ def finished(db: Session, experiment: str) -> tuple[dict[str, str], dict[str, by
 
 
 def describe(unit: Unit) -> dict[str, object]:
-    """A unit's own columns. It takes long for many units, so it is done outside any lock."""
+    """The columns of a unit's job. This is slow for many units, so call it outside any lock."""
     return {
         "key": unit.key,
         "payload": unit.model_dump_json(),
@@ -41,7 +41,10 @@ def add(
     traces: dict[str, str],
     total: int,
 ) -> int:
-    """Add described units, beside the finished ones in `traces`. Returns how many have to run."""
+    """Adds a job for each unit from `describe`, and returns how many of them have to run.
+
+    `traces` is from `finished`. A unit that the project has finished before is reused.
+    """
     experiment = db.get_one(ExperimentRecord, conductor.experiment_id)
     known = dict[Any, str](traces)
     for start in range(0, len(units), 1000):
@@ -76,7 +79,7 @@ def add(
 
 
 def record(db: Transaction, job: Job, step: Step, turn_id: str) -> None:
-    """The trace is stored under the attempt's name, and the turn, if any, under `turn_id`."""
+    """The trace must be stored already, under the attempt's id, and any turn under `turn_id`."""
     experiment = db.get_one(ExperimentRecord, job.experiment_id)
     if job.trace:
         db.discard([trace_path(job.project_id, job.trace)])
@@ -99,10 +102,10 @@ def record(db: Transaction, job: Job, step: Step, turn_id: str) -> None:
 
 
 def answer(db: Transaction, experiment: ExperimentRecord, turn: TurnRecord, digest: str) -> None:
-    """Close a turn whose answer has been stored, and let its unit go on."""
+    """Closes a turn whose answer has been stored, and lets its unit go on."""
     turn.open, turn.answer_digest = False, digest
     db.discard(turn_paths(experiment.project_id, turn.id).values())
-    experiment.turns_expire_at = None  # the team is at work, so its other turns get new time
+    experiment.turns_expire_at = None  # an answer restarts the time limit of the other turns
     _count_turns(experiment, -1)
     db.get_one(Job, turn.job_id).state = "ready"
     jobs.dispatch(db, experiment)

@@ -1,4 +1,4 @@
-"""What each kind of job does. It computes, writes its files, and then commits its rows."""
+"""What each kind of job does. It computes, writes its files, and then commits its records."""
 
 from elicitlab_worker.work.datasets import read
 from elicitlab_worker.work.experiments import conduct_experiment

@@ -1,0 +1,59 @@
+"""Small work beside units that never end. `test_faults.py` has the same on worker processes."""
+
+import time
+from collections import Counter
+
+import pytest
+
+from elicitlab.interrupts import checkpoint
+from elicitlab_app.server import embedded_service
+from elicitlab_worker import spare, work
+from tests.servers import Http, local_results, wait_until
+
+ENDLESS = range(100, 200)
+"""Seeds."""
+
+
+@pytest.fixture
+def http(tmp_path, monkeypatch):
+    """Of a service with one slot. It counts by seed the endless units that `began` and that are `running`."""
+    began, run, run_unit = Counter(), Counter(), work.units.run_unit
+
+    def maybe_endless(unit, *args, **options):
+        if unit.seed not in ENDLESS:
+            return run_unit(unit, *args, **options)
+        began[unit.seed] += 1
+        run[unit.seed] += 1
+        try:
+            while True:
+                checkpoint()
+                time.sleep(0.01)
+        finally:
+            run[unit.seed] -= 1
+
+    monkeypatch.setattr(work.units, "run_unit", maybe_endless)
+    monkeypatch.setattr(spare, "LONG_SECONDS", 0.2)
+    monkeypatch.setenv("ELICITLAB_CONCURRENCY", "1")
+    with embedded_service(tmp_path) as service, Http(service) as http:
+        http.upload()
+        http.began, http.running = began, run
+        yield http
+
+
+def test_small_work_gets_past_long_work_even_in_the_spare_slot(http, monkeypatch):
+    expected = local_results()
+    http.submit(seed=100)
+    wait_until(lambda: http.began[100])
+    time.sleep(1.2)
+    assert http.began == {100: 1}  # a lone experiment keeps to the concurrency
+
+    long = [http.submit(seed=seed) for seed in (101, 102)]
+    wait_until(lambda: http.began[101] and http.began[102])
+    assert http.running.total() == 2
+    monkeypatch.setattr(spare, "LONG_SECONDS", 60)
+    with http.as_member(http.new_project()) as other:
+        assert other.upload()["status"] == "ready"
+        assert other.results(other.run()) == expected
+    time.sleep(0.7)
+    assert http.began == {100: 1, 101: 1, 102: 1}  # the first lost no work, and none came back
+    assert [http.status(id)["status"] for id in long] == ["running", "running"]
