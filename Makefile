@@ -3,13 +3,18 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements-dev.txt
 
-.PHONY: demo test lint benchmark docs pin clean
+.PHONY: demo test lowest lint benchmark docs pin clean
 
 demo: $(VENV)/.product  ## Run the main job on a synthetic sample
 	$(BIN)/elicitlab demo
 
 test: $(VENV)/.dev  ## Tests that lack a program or a dataset skip, and say which
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lowest: $(BIN)/uv  ## A smoke test on the oldest versions that pyproject.toml allows
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)-lowest
+	$(BIN)/uv pip install --quiet --python $(VENV)-lowest --resolution lowest-direct --editable . 'pytest>=9'
+	$(VENV)-lowest/bin/python -m tests.smoke
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check
