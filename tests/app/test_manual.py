@@ -17,12 +17,29 @@ DOCS = Path(__file__).parents[2] / "docs"
 PAGES = (DOCS / "api.md").read_text() + (DOCS / "operation.md").read_text()
 
 
-def follow(marker, folder, path=(), files="", **settings):
+# In place of Docker: runs each container's command on the test's database and folder.
+DOCKER = """
+docker() {
+  local words=("${@/#\\/data/$ELICITLAB_DATA_DIR}")
+  words=("${words[@]/#elicitlab/$ELICITLAB_DATABASE_URL}")
+  case "$*" in
+    "compose up "*) ;;
+    "compose exec -T "*) "${words[@]:4}" ;;
+    "compose run --rm --no-deps -T --entrypoint "*) "${words[6]}" "${words[@]:8}" ;;
+    *) return 1 ;;
+  esac
+}
+"""
+
+
+def follow(marker, folder, path=(), **settings):
     (block,) = (one for one in re.findall(r"```sh\n(.*?)```", PAGES, re.DOTALL) if marker in one)
     folders = [Path(sys.executable).parent, *(Path(program(name)).parent for name in path)]
     search = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
-    env = environment(settings) | {"PATH": search, "FILES": str(files), "no_proxy": "*"}
-    subprocess.run(["bash", "-euo", "pipefail", "-c", block], cwd=folder, env=env, check=True)
+    env = environment(settings) | {"PATH": search, "no_proxy": "*"}
+    subprocess.run(
+        ["bash", "-euo", "pipefail", "-c", DOCKER + block], cwd=folder, env=env, check=True
+    )
 
 
 def test_from_a_file_to_results(team, tmp_path):
@@ -51,6 +68,9 @@ def test_backup_and_restore_of_a_data_folder(tmp_path):
 
 
 def test_backup_and_restore_of_postgresql(postgres, tmp_path):
+    def places(settings):
+        return {"database_url": settings.database_url, "data_dir": settings.data_dir}
+
     old, new = (
         Settings(
             data_dir=tmp_path / name,
@@ -64,9 +84,9 @@ def test_backup_and_restore_of_postgresql(postgres, tmp_path):
         id = bench.submit()
         bench.finish()
         before = results.document(bench.caller, id=id)
-        follow("pg_dump", tmp_path, ["pg_dump"], bench.folder, database_url=old.database_url)
-    files = new.make_data_dir() / "files"
-    follow("pg_restore", tmp_path, ["pg_restore"], files, database_url=new.database_url)
+        follow("pg_dump", tmp_path, ["pg_dump"], **places(old))
+    new.make_data_dir()
+    follow("pg_restore", tmp_path, ["pg_restore"], **places(new))
     with Bench(new) as bench:
         assert results.document(bench.caller, id=id) == before
         assert results.audit_archive(bench.caller, id=id, repeat=1)

@@ -16,7 +16,7 @@ ENDLESS = range(100, 200)
 
 @pytest.fixture
 def http(tmp_path, monkeypatch):
-    """Of a service with one slot. It counts by seed the endless units that `began` and that are `running`."""
+    """Of a service with one slot. `began` and `running` count its endless units by seed."""
     began, run, run_unit = Counter(), Counter(), work.units.run_unit
 
     def maybe_endless(unit, *args, **options):
