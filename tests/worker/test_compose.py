@@ -82,6 +82,7 @@ def test_a_forking_and_a_spawning_worker_give_the_engines_results(tmp_path, s3):
             ready = '"serving"' if name == "api" else '"worker ready"'
             process = site.process(f"{name}{n}", services[name]["command"], ready)
             process.options["env"] = environment({"data_dir": tmp_path / f"unused{n}"}) | given
+            process.options["env"] |= {"CELERY_LOG_LEVEL": "INFO"}  # a team's own, to be ignored
             site.workers.append(process.launch())
         api, *workers = (process.wait_ready() for process in site.workers)
         _, _, *probe = services["api"]["healthcheck"]["test"]

@@ -43,6 +43,8 @@ def run_worker(settings: Settings, heartbeat_file: Path | None = None) -> int:
         raise Refusal("set ELICITLAB_BROKER_URL; without it, `elicitlab serve` does its own work")
     if not settings.database_url:
         raise Refusal("set ELICITLAB_DATABASE_URL to the database that the API uses")
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]  # the pool's processes read some of them directly
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
     store = Store(settings)

@@ -10,6 +10,9 @@ from enum import IntEnum
 from elicitlab.errors import Refusal
 from elicitlab_app.cli.text import say
 
+_WAKING_SIGNAL = getattr(signal, "SIGALRM", signal.SIGINT)
+"""Sent at the time-out. Windows has no alarm, and there only SIGINT ends a sleep."""
+
 
 class Exit(IntEnum):
     PASSED = 0
@@ -70,15 +73,15 @@ def stoppable(timeout: float | None) -> Iterator[None]:
         raise Stopped(f"stopped by {signal.Signals(number).name}", 128 + number)
 
     def time_out() -> None:
-        """Windows has no alarm signal. On every system, SIGINT wakes a sleeping main thread."""
         timed_out.set()
         if sys.platform == "win32":
-            signal.raise_signal(signal.SIGINT)
+            signal.raise_signal(_WAKING_SIGNAL)
         else:
-            signal.pthread_kill(main_thread, signal.SIGINT)
+            signal.pthread_kill(main_thread, _WAKING_SIGNAL)
 
     main_thread, timer = threading.get_ident(), threading.Timer(timeout or 0, time_out)
-    before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    numbers = {signal.SIGINT, signal.SIGTERM, *([_WAKING_SIGNAL] if timeout else [])}
+    before = {number: signal.signal(number, stop) for number in numbers}
     try:
         if timeout:
             timer.start()
