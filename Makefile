@@ -28,6 +28,7 @@ benchmark: $(VENV)/.dev  ## The table in docs/benchmarks.md
 
 docs: $(VENV)/.product  ## Generate docs/reference.md from the code
 	$(BIN)/python docs/reference.py > docs/reference.md
+	$(BIN)/python docs/schema.py > docs/questionnaire.schema.json
 
 pin: $(BIN)/uv  ## Pin the dependencies again, after a change in pyproject.toml
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.measuring import Timed, fastest, movielens
 from elicitlab.kernels.ranking import top_scored
-from elicitlab.metrics import METRICS, Exam, Lists
+from elicitlab.metrics import METRICS, Lists, TestSet
 from elicitlab.metrics.prediction import errors
 from elicitlab.models import Factors
 from elicitlab.models.als import Als
@@ -127,7 +127,7 @@ def our_metrics():
     listed = our_lists(known, Als().factorise(known, seed=0))
 
     def measure():
-        lists = Lists(Exam(test, 3, 10, None, None, None), listed, replace(known), None)
+        lists = Lists(TestSet(test, 3, 10, None, None, None), listed, replace(known), None)
         coverage = METRICS["coverage"].measure(np.bincount(listed.ravel(), minlength=known.n_items))
         return [*(np.nanmean(METRICS[name].measure(lists)) for name in SHARED_METRICS), coverage]
 

@@ -24,7 +24,7 @@ from elicitlab.experiment import prepare
 from elicitlab.metrics import METRICS, Lists, UserMetric
 from elicitlab.models import RECOMMENDERS
 from elicitlab.models.sgd import Sgd
-from elicitlab.simulation.examiner import Examiner
+from elicitlab.simulation.evaluator import Evaluator
 from elicitlab.simulation.unit import Unit
 from elicitlab.spec import Spec
 from elicitlab.strategies import STRATEGIES
@@ -79,11 +79,11 @@ def metrics(dataset):
     unit = Unit(**shared | {"protocol": "holdout", "recommender": recommender}, repeat=0)
     scenario = unit.scenario(dataset)
     known = scenario.population.ratings.where(scenario.arrives == 0)
-    seen = Examiner(unit, scenario, 0).observe(Sgd().factorise(known, seed=0), known)
+    seen = Evaluator(unit, scenario, 0).observe(Sgd().factorise(known, seed=0), known)
 
     def measure(metric):
-        exam = Examiner(unit, scenario, 0).exam
-        return metric.measure(Lists(exam, seen.lists[0], known, seen.predicted))
+        test_set = Evaluator(unit, scenario, 0).test_set
+        return metric.measure(Lists(test_set, seen.lists[0], known, seen.predicted))
 
     for name in spec.metrics:
         if isinstance(METRICS[name], UserMetric):

@@ -4,8 +4,10 @@ import json
 
 from elicitlab.catalogue import catalogue
 from elicitlab.metrics import METRICS
+from elicitlab.models.cold_start import Personalised
 from elicitlab.protocols.realism import Realism
 from elicitlab.spec import Spec
+from elicitlab.strategies import Strategy
 
 INTRODUCTION = """\
 # Spec reference
@@ -18,17 +20,20 @@ name is refused, with the nearest valid one. `GET /v1/catalogue` gives the lists
 - A protocol, recommender or strategy is a bare name, or `{type: name, ...parameters}`.
 - Any number in a recommender or a strategy can be `{tune: [10, 20, 40]}`; see
   [tuning](method.md#tuning).
-- `questions` or the protocol's `active_fraction` can be `{sweep: [2, 5, 10]}`. Each strategy then
-  runs at each value, under a name such as `popularity@5`.
+- One of `questions`, `recommender` and the protocol's `active_fraction` or `max_per_user` can be a
+  sweep, such as `{sweep: [2, 5, 10]}` or `{sweep: [linear, als]}`. Each strategy then runs at each
+  value, under a name such as `popularity@5`.
 
 ```yaml
 dataset: movielens-1m
-protocol: {type: holdout, known_count: 0} # new users
-questions: {sweep: [5, 10]}
-recommender: {type: als, factors: {tune: [10, 20]}}
-strategies: [popularity, {type: random, name: control}]
+protocol: {type: signup, min_ratings: 20}
+questions: 10
+strategies:
+  - adaptive
+  - {type: fixed, name: today, items: ["1", "2", "3"]}
+  - {type: informative, name: grid, ask: {kind: pick, shown: 30, at_most: 3}}
 gates:
-  - {strategy: popularity@10, against: popularity@5, metric: ndcg, min_gain_pct: 1}
+  - {strategy: adaptive, against: today}
 ```
 """
 
@@ -62,19 +67,24 @@ def sections():
         "Earlier": "gates.against",
         "TuningGoal": "tuning",
         "Segments": "segments",
+        "Behaviour": "behaviour",
     }
     for model, key in nested.items():
         schema = spec["$defs"][model]
         yield f"### `{key}`\n\n{schema['description']}\n"
         yield table(schema["properties"], schema.get("required", ()))
 
-    realism, known = Realism.model_json_schema()["properties"], catalogue()
-    for family, shared in ("protocols", realism), ("recommenders", {}), ("strategies", {"name"}):
+    known = catalogue()
+    for family, base, who in (
+        ("protocols", Realism, "Every protocol takes"),
+        ("strategies", Strategy, "Every strategy takes"),
+        ("kinds", None, None),
+        ("recommenders", Personalised, "Every recommender but `popular` takes"),
+    ):
+        shared = base.model_json_schema()["properties"] if base else {}
         yield f"## {family.title()}\n"
-        if family == "protocols":
-            yield "Every protocol takes these:\n\n" + table(realism)
-        if family == "strategies":
-            yield "Every strategy takes a `name` for the results, which is by default its type.\n"
+        if shared:
+            yield f"{who} these:\n\n" + table(shared)
         for entry in getattr(known, family):
             yield f"### `{entry.name}`\n\n{entry.description}\n"
             if own := {key: value for key, value in entry.parameters.items() if key not in shared}:

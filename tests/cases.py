@@ -7,30 +7,43 @@ import polars as pl
 
 from elicitlab.arrays import NO_ITEM
 from elicitlab.data.dataset import Dataset
-from elicitlab.data.knowledge import Knowledge
 from elicitlab.data.population import Features, Scale
 from elicitlab.data.ratings import Ratings
 from elicitlab.data.sample import sample_frames
-from elicitlab.experiment import LocalRunner, audit, conduct, prepare, run_locally
-from elicitlab.kernels.ragged import Ragged, starts_of
-from elicitlab.metrics import METRICS, Exam, Lists
-from elicitlab.models import Factors
+from elicitlab.data.training import TrainingData
+from elicitlab.experiment import (
+    LocalRunner,
+    audit,
+    prepare,
+    run_experiment,
+    run_locally,
+    units_by_arm,
+)
+from elicitlab.kernels.ragged import Ragged
+from elicitlab.metrics import METRICS, Lists, TestSet
+from elicitlab.models import RECOMMENDERS, Factors
+from elicitlab.questions import KINDS, Rate, ResponseLog, Responses, SimulatedUsers
 from elicitlab.spec import Spec
 from elicitlab.strategies import STRATEGIES, View
 
+SIGNUP = {"type": "signup"}
 HOLDOUT = {"type": "holdout"}
 TEMPORAL = {"type": "temporal", "period_days": 14, "periods": 7, "warmup_periods": 3}
 
+BUILT_IN = [kind for kind in STRATEGIES.classes if kind not in ("external", "fixed", "chain")]
+"""The strategies that need no parameter."""
+MODELS = [kind for kind, recommender in RECOMMENDERS.classes.items() if not recommender.external]
+
 
 def ragged(rows):
-    members = np.array([member for row in rows for member in row], np.int32)
-    return Ragged(starts_of(np.array([len(row) for row in rows], np.int64)), members)
+    return Ragged.of_rows([list(row) for row in rows])
 
 
 def ratings(profiles, n_items, implicit=False):
     """From one `{item: value}` for each user."""
+    profiles = [dict(sorted(profile.items())) for profile in profiles]
     values = np.array([value for profile in profiles for value in profile.values()], np.float32)
-    return Ratings(*ragged(profiles), values, n_items, implicit)
+    return Ratings(*ragged([list(profile) for profile in profiles]), values, n_items, implicit)
 
 
 def random_ratings(seed, users=30, items=20, density=0.3):
@@ -47,7 +60,7 @@ def dense(given):
 
 def features(of_items):
     of_item = ragged(of_items)
-    return Features(of_item, int(of_item.members.max(initial=-1)) + 1)
+    return Features(of_item, [f"tag {n}" for n in range(of_item.members.max(initial=-1) + 1)])
 
 
 def padded(lists, length):
@@ -63,43 +76,67 @@ def measure(metric, lists, test, *, known=None, cutoff=10, of_items=None, predic
     described = features(of_items or [[]] * items)
     items = len(described.of_item.sizes)
     ties = np.arange(items, dtype=np.int32)
-    exam = Exam(ratings(test, items), 3, cutoff, described, Scale(1, 5), ties)
+    test_set = TestSet(ratings(test, items), 3, cutoff, described, Scale(1, 5), ties)
     profiles = ratings(known or [{}] * len(test), items)
-    judged = Lists(exam, padded(lists, cutoff), profiles, np.array(predicted, np.float32))
+    judged = Lists(
+        test_set, padded(lists, cutoff), lambda: profiles, np.array(predicted, np.float32)
+    )
     return METRICS[metric].measure(judged).tolist()
 
 
-def knowledge(known, seed=0):
-    items = known.n_items
-    catalogue, ties = np.ones(items, np.bool_), np.arange(items, dtype=np.int32)
-    return Knowledge(known, features([[]] * items), Scale(1, 5), catalogue, ties, seed, team=None)
+def training(known, seed=0, of_items=None):
+    """Ties go to the lowest item, and the panel can answer all that it rated."""
+    items = np.arange(known.n_items, dtype=np.int32)
+    return TrainingData(
+        known,
+        liked_above=-np.inf if known.implicit else 3,
+        item_ids=pl.Series("item", items).cast(pl.String),
+        features=features(of_items or [[]] * known.n_items),
+        attributes={},
+        scale=Scale(1, 5),
+        catalogue=items >= 0,
+        ties=items,
+        seed=seed,
+        hide=lambda given, _: np.ones(len(given), np.bool_),
+    )
 
 
-def view(known, *, scores=None, hidden=None, predicts=True, seed=0):
+def log_of(given, asked=None):
+    """The responses of users who have these ratings, to questions about them or about `asked`."""
+    users = np.arange(given.n_users, dtype=np.int32)
+    lists = given.profiles.to_lists(users, int(given.sizes.max())) if asked is None else asked
+    values = given.lookup(users, lists)
+    return ResponseLog((Responses(Rate(), users, lists[..., None], values[..., None]),))
+
+
+def view(
+    known, *, scores=None, hidden=None, predicts=True, seed=0, ask="rate", of_items=None, screens=25
+):
     """A first round in which the model gives `scores`, and ties go to the lowest item."""
-    answers = np.full((known.n_users, known.n_items + 1), np.nan, np.float32)
-    if hidden is not None:
-        answers[hidden.users, hidden.items] = hidden.values
+    kind, data = KINDS.parse(ask), training(known, seed, of_items)
+    simulated = SimulatedUsers(hidden or known.where(known.values < 0), data, seed)
 
-    def model():
+    def model(_):
         return Factors(np.array(scores, np.float32), np.eye(known.n_items, dtype=np.float32))
 
     return View(
-        knowledge(known, seed),
+        data,
         round=1,
+        kind=kind,
+        users=np.arange(known.n_users, dtype=np.int32),
+        screens=screens,
+        excluded=known.profiles if kind.about == "items" else Ragged.empty(known.n_users),
         predicts_ratings=predicts,
-        barred=known.profiles,
-        questions=Ragged.empty(known.n_users),
-        _model=model,
-        _hear=lambda users, lists: answers[users[:, None], lists],
+        model_after=model,
+        _respond=lambda users, screens: kind.respond(simulated, users, screens),
     )
 
 
 def questions(strategy, seen, count, users=None):
     """What a strategy asks each user."""
     users = np.array(range(seen.known.n_users) if users is None else users, np.int32)
-    STRATEGIES.parse(strategy).interview(seen, users, count)
-    return unpadded(seen.questions.to_lists(users, count + 1))
+    STRATEGIES.parse(strategy).fit(seen, count).interview(seen, users, count)
+    return unpadded(seen.responses.shown(seen.known.n_users).to_lists(users, count + 1))
 
 
 @cache
@@ -129,11 +166,13 @@ def prepared(dataset=None, limits=None, **spec):
     return prepare(Spec.model_validate(spec), dataset or small(), limits)
 
 
-def audited(dataset=None, **spec):
+def audited(dataset=None, *, answer=None, **spec):
     """The results of one repeat, and its audit tables."""
     dataset = dataset or small()
-    spec, runner = prepared(dataset, **spec), LocalRunner(dataset)
-    return conduct(spec, dataset, runner), audit(spec, dataset, 0, runner, runner.trace)
+    spec, runner = prepared(dataset, **spec), LocalRunner(dataset, answer=answer)
+    results = run_experiment(spec, dataset, runner)
+    arms = units_by_arm(runner.units.values(), spec.sweep)
+    return results, audit(arms, dataset, 0, runner.history)
 
 
 def figures(results, *leave_out):

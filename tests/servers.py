@@ -309,7 +309,7 @@ class Http(httpx.Client):
 
     def results(self, id):
         """All of them that must repeat exactly."""
-        return {**self.json("GET", f"/experiments/{id}/results"), "timings": []}
+        return {**self.json("GET", f"/experiments/{id}/results"), "timings": [], "origin": None}
 
     def next_turn(self, id):
         """Its path, or None once the experiment has ended."""

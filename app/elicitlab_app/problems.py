@@ -12,7 +12,7 @@ from sqlalchemy import exc as sql
 from starlette.exceptions import HTTPException
 
 from elicitlab.api import FieldError, Problem
-from elicitlab.errors import Refusal
+from elicitlab.errors import Refusal, dotted
 from elicitlab_worker.store.files import StorageError
 
 log = logging.getLogger(__name__)
@@ -70,7 +70,7 @@ class Invalid(HttpRefusal):
     def __init__(self, errors: Sequence[Mapping[str, Any]]) -> None:
         self.errors = [
             FieldError(
-                field=".".join(map(str, error["loc"]))[:200],
+                field=dotted(error["loc"])[:200],
                 detail=error["msg"].removeprefix("Value error, "),
             )
             for error in errors[:_MOST_ERRORS]

@@ -39,8 +39,8 @@ def repeat(user, item, rating, seed):
 
     def measure(model, profiles):
         values = []
-        for barred in (profiles, untested):
-            gained = gains[everyone[:, None], model.recommend(everyone, barred, N=CUTOFF)[0]]
+        for excluded in (profiles, untested):
+            gained = gains[everyone[:, None], model.recommend(everyone, excluded, N=CUTOFF)[0]]
             hits = gained > 0
             parts = (hits.sum(1), hits.sum(1), hits @ discounts, gained @ discounts)
             wholes = (CUTOFF, relevant, (ideal > 0) @ discounts, ideal @ discounts)

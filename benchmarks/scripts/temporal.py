@@ -37,7 +37,7 @@ def arm(user, item, rating, time, seed, strategy):
     )
     known = week <= WARM_UP
     test = ~known & (rng.random(len(user)) < 0.3)
-    hidden, barred = np.full(shape, -1, "i4"), np.zeros(shape, bool)
+    hidden, excluded = np.full(shape, -1, "i4"), np.zeros(shape, bool)
     hidden[user[~test], item[~test]] = np.flatnonzero(~test)
 
     def top(name, users, n):
@@ -55,11 +55,11 @@ def arm(user, item, rating, time, seed, strategy):
             scores = (
                 rng.random((len(users), shape[1]), "f4") if name == "random" else predicted[users]
             )
-        return np.argpartition(np.where(barred[users], -np.inf, scores.astype("f4")), -n)[:, -n:]
+        return np.argpartition(np.where(excluded[users], -np.inf, scores.astype("f4")), -n)[:, -n:]
 
     def ask(name, users):
         lists = top(name, users, QUESTIONS)
-        barred[users[:, None], lists] = True
+        excluded[users[:, None], lists] = True
         places = hidden[users[:, None], lists]
         return places[places >= 0]
 
@@ -68,7 +68,7 @@ def arm(user, item, rating, time, seed, strategy):
 
     predicted, tested = predictions(table[known], shape, seed), []
     for now in range(WARM_UP + 1, WEEKS):
-        barred[user[known], item[known]] = True
+        excluded[user[known], item[known]] = True
         users, answers, chosen = rng.permutation(np.unique(user[known])), [], strategy
         if strategy == "switching":
             each = round(0.4 * len(users)) // 3

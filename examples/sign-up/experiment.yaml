@@ -1,5 +1,9 @@
-# Which five items should we ask new users about, and are ten worth it?
-protocol: {type: holdout, known_count: 0}  # active users begin with no known rating
-questions: {sweep: [5, 10]}
-recommender: item_knn  # choose the one that is most like yours: the answer depends on it
-strategies: [popularity, log_pop_entropy, representative, steering, random]
+# What should our sign-up ask? Compare ratings, a grid, pairs and genres, on gain and on seconds.
+protocol: signup
+questions: 10
+strategies:
+  - popularity
+  - adaptive
+  - {type: informative, name: grid, ask: {kind: pick, shown: 30, at_most: 3}}
+  - {type: informative, name: pairs, ask: pair, questions: 5}
+  - {type: popularity, name: genres, ask: tags} # needs an item file with features

@@ -90,17 +90,31 @@ class Judgement(Message):
     verdict: Verdict | None
 
 
-class OpenTurn(Message):
-    """A request to a team's own code. Its tables are `known`, `items`, `asked` and `users`."""
+class TurnInfo(Message):
+    """What a request to a team's own code wants."""
 
-    id: str
-    expires_at: datetime = Field(description="The experiment fails if there is no answer by then")
     name: str = Field(description="The external strategy's or recommender's name in the spec")
     wants: Literal["questions", "factors", "lists"]
     repeat: int
+    fold: int = Field(0, description="In a sign-up, which part of the users is new")
     round: int
-    seed: int = Field(description="Shared by all arms of the repeat")
-    questions: int | None = Field(description="The most that one user may be asked")
+    seed: int = Field(description="Shared by all arms of the repeat; under 2^31")
+    questions: int | None = Field(None, description="The most items or tags to list for one user")
+    kind: str | None = Field(None, description="Of the questions, such as `rate` or `pick`")
+    shown: int | None = Field(None, description="So many of a list are shown on one screen")
+    screen: int | None = Field(None, description="In an adaptive interview: this one, from 1")
+    screens: int | None = Field(None, description="In an adaptive interview: all of them")
+
+    def __str__(self) -> str:
+        return f"{self.name!r} in repeat {self.repeat}, round {self.round}"
+
+
+class OpenTurn(TurnInfo):
+    id: str
+    expires_at: datetime = Field(description="The experiment fails if there is no answer by then")
+    same_data_as: str | None = Field(
+        None, description="An earlier turn with the same `known`, `items` and `attributes`"
+    )
 
 
 class Project(Message):

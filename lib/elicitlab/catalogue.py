@@ -8,6 +8,7 @@ from elicitlab.components import Registry
 from elicitlab.metrics import METRICS
 from elicitlab.models import RECOMMENDERS
 from elicitlab.protocols import PROTOCOLS
+from elicitlab.questions import KINDS
 from elicitlab.strategies import STRATEGIES
 
 
@@ -22,6 +23,7 @@ class Catalogue(BaseModel):
     recommenders: list[Entry]
     metrics: list[Entry]
     protocols: list[Entry]
+    kinds: list[Entry] = Field(description="Of question")
 
 
 def catalogue() -> Catalogue:
@@ -36,4 +38,5 @@ def catalogue() -> Catalogue:
             for name, metric in METRICS.items()
         ],
         protocols=entries(PROTOCOLS),
+        kinds=entries(KINDS),
     )

@@ -7,15 +7,17 @@ spec's schema, the catalogue and the reference docs are all derived from the reg
 import importlib
 import inspect
 import pkgutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
     GetCoreSchemaHandler,
+    SerializationInfo,
     SerializerFunctionWrapHandler,
     model_serializer,
     model_validator,
@@ -24,32 +26,52 @@ from pydantic_core import CoreSchema, core_schema
 
 from elicitlab.errors import Refusal, unknown
 
+if TYPE_CHECKING:
+    from elicitlab.data.population import Population
+
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]+$")]
 Call = Annotated[
     Name | None, Field(description="`module:function`. The client runs it; the service never does")
 ]
 
-Need = Literal["features", "ratings", "predictions", "scores"]
+AttributeNames = Annotated[
+    tuple[Name, ...],
+    Field(max_length=10),
+    AfterValidator(lambda names: tuple(dict.fromkeys(names))),
+]
+
+Need = Literal["features", "ratings", "predictions", "scores", "fold_in", "regression", "new_users"]
 _WHEN_MISSING: dict[Need, str] = {
     "features": "item features, and the dataset has none; upload it with an item file",
     "ratings": "explicit ratings, and the dataset is implicit feedback",
     "predictions": "predicted ratings, and the recommender only ranks; use one such as `sgd`",
     "scores": "a score for every item, and the recommender sends lists; have it send factors",
+    "fold_in": "responses to be folded in; set `update: fold_in`, with a recommender that can",
+    "regression": "a recommender that learns from any response, such as `linear`, or another "
+    "with `cold_start: prior`",
+    "new_users": "users who begin with no known rating; use `protocol: signup`",
 }
 
 
 @dataclass(frozen=True)
-class Means:
-    """What the data and the recommender of an experiment have to offer."""
+class Capabilities:
+    """What the data, the protocol and the recommender of an experiment provide."""
 
     offered: frozenset[Need]
-    users: int
-    items: int
+    population: "Population"
 
     def require(self, who: str, *needs: Need) -> None:
         for need in needs:
             if need not in self.offered:
                 raise Refusal(f"{who} needs {_WHEN_MISSING[need]}")
+
+    def require_attributes(self, names: Iterable[str]) -> None:
+        columns = self.population.users.columns[1:]
+        for name in names:
+            if not columns:
+                raise Refusal("`attributes` need a users file; upload the dataset with one")
+            if name not in columns:
+                raise Refusal(unknown("attribute", name, columns))
 
 
 class Parameters(BaseModel):
@@ -68,24 +90,32 @@ class Parameters(BaseModel):
 
 class Component(Parameters):
     kind: ClassVar[str]
+    """The name that it is registered under."""
+    kind_key: ClassVar[str] = "type"
+    """The key that gives that name in a spec."""
     needs: ClassVar[tuple[Need, ...]] = ()
     external: ClassVar[bool] = False
 
-    def check(self, means: Means) -> None:
+    def check(self, capabilities: Capabilities) -> None:
         """Refuse, at submission, an experiment that this component could not take part in."""
-        means.require(f"`{self.kind}`", *self.needs)
+        capabilities.require(f"`{self.kind}`", *self.needs)
 
     def parts(self) -> Iterator["Component"]:
         """This component and all that are nested in it."""
         yield self
+        for member in self.nested():
+            yield from member.parts()
+
+    def nested(self) -> Iterator["Component"]:
+        """The components among its parameters."""
         for _, value in self:
-            for part in value if isinstance(value, tuple) else (value,):
-                if isinstance(part, Component):
-                    yield from part.parts()
+            for member in value if isinstance(value, tuple) else (value,):
+                if isinstance(member, Component):
+                    yield member
 
     @model_serializer(mode="wrap")
     def _with_type(self, parameters: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        return {"type": self.kind, **parameters(self)}
+        return {self.kind_key: self.kind, **parameters(self)}
 
     def as_spec(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
@@ -98,13 +128,13 @@ T = TypeVar("T", bound=Component)
 class Registry(Generic[C]):
     """The components of one family. As the metadata of a field, it makes the field hold one."""
 
-    def __init__(self, family: str) -> None:
-        self.family = family
+    def __init__(self, family: str, key: str = "type") -> None:
+        self.family, self.key = family, key
         self.classes: dict[str, Any] = {}
 
     def register(self, kind: str) -> Callable[[type[T]], type[T]]:
         def add(component: type[T]) -> type[T]:
-            component.kind, self.classes[kind] = kind, component
+            component.kind, component.kind_key, self.classes[kind] = kind, self.key, component
             return component
 
         return add
@@ -113,10 +143,10 @@ class Registry(Generic[C]):
         """From a bare name, or from `{type, ...parameters}`."""
         if isinstance(given, Component):
             given = given.as_spec()
-        parameters = dict(given) if isinstance(given, dict) else {"type": given}
-        kind = parameters.pop("type", None)
+        parameters = dict(given) if isinstance(given, dict) else {self.key: given}
+        kind = parameters.pop(self.key, None)
         if not isinstance(kind, str):
-            raise ValueError(f"give a {self.family} as a name, or as a mapping with a `type`")
+            raise ValueError(f"give a {self.family} as a name, or as a mapping with a `{self.key}`")
         if kind not in self.classes:
             raise ValueError(unknown(self.family, kind, sorted(self.classes)))
         component: C = self.classes[kind].model_validate(parameters)
@@ -129,11 +159,14 @@ class Registry(Generic[C]):
             yield kind, inspect.cleandoc(component.__doc__), schema["properties"]
 
     def __get_pydantic_core_schema__(self, _: Any, __: GetCoreSchemaHandler) -> CoreSchema:
-        as_spec = core_schema.plain_serializer_function_ser_schema(Component.as_spec)
+        def dump(component: Component, info: SerializationInfo) -> dict[str, Any]:
+            return component.model_dump(mode="json", exclude_defaults=info.exclude_defaults)
+
+        as_spec = core_schema.plain_serializer_function_ser_schema(dump, info_arg=True)
         return core_schema.no_info_plain_validator_function(self.parse, serialization=as_spec)
 
     def __get_pydantic_json_schema__(self, *_: Any) -> dict[str, Any]:
-        return {"anyOf": [{"type": "string"}, {"type": "object", "required": ["type"]}]}
+        return {"anyOf": [{"type": "string"}, {"type": "object", "required": [self.key]}]}
 
 
 def import_modules(package: str) -> None:

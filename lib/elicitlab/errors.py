@@ -1,5 +1,6 @@
 """The one error that means "your input, not our fault"."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -28,3 +29,12 @@ def unknown(kind: str, given: object, valid: Iterable[str]) -> str:
     if nearest := get_close_matches(shown.lower(), names, n=1):
         return f"unknown {kind} {shown!r}; did you mean {nearest[0]!r}?"
     return f"unknown {kind} {shown!r}; choose from {', '.join(names)}"
+
+
+def dotted(location: Iterable[str | int]) -> str:
+    """A place in a spec, without the tags by which pydantic tells the forms of a value apart.
+
+    >>> dotted(("questions", "<several>", "sweep", 2))
+    'questions.sweep.2'
+    """
+    return ".".join(str(key) for key in location if not re.fullmatch("<[a-z]+>", str(key)))

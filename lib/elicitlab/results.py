@@ -4,6 +4,7 @@
 repeats. What is undefined is `null`.
 """
 
+from datetime import datetime
 from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -16,6 +17,11 @@ Group = Literal[
 Family = Literal["accuracy", "error", "diversity", "novelty", "serendipity", "catalogue"]
 Verdict = Literal["pass", "fail", "inconclusive"]
 
+Reason = Literal["clear", "tie", "no_gain", "harm", "no_interval", "no_figure"]
+
+ALPHA = 0.05
+RATES = ("answer_rate", "finish_rate")
+"""Figures of the interview itself, which a gate can name as its `metric`."""
 EFFECTS: tuple[Effect, ...] = get_args(Effect)
 GROUPS: tuple[Group, ...] = get_args(Group)
 SHARED_GROUPS: tuple[SharedGroup, ...] = get_args(SharedGroup)
@@ -24,6 +30,15 @@ SHARED_GROUPS: tuple[SharedGroup, ...] = get_args(SharedGroup)
 
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Origin(Record):
+    """The experiment that gave some results."""
+
+    id: str
+    created_at: datetime
+    dataset_name: str
+    labels: dict[str, str]
 
 
 class Data(Record):
@@ -40,7 +55,20 @@ class Arm(Record):
 
     name: str
     strategy: str = Field(description="The name in the spec; it differs from `name` in a sweep")
-    sweep: float | None = Field(description="The swept parameter's value in this arm")
+    sweep: float | str | None = Field(description="The swept value, or recommender's name")
+    kinds: list[str] = Field(["rate"], description="The kind of question in each of its stages")
+    exportable: bool = Field(False, description="Whether its questions are a list or a tree")
+
+
+class Segment(Record):
+    """A part of each group. Other records refer to it by `name`."""
+
+    name: str
+    dimension: str = Field(
+        description="`profile_size`, `rating_variance`, `profile_diversity`, or an attribute"
+    )
+    value: str = Field(description="A range or a category, such as `21-50` or `DE`")
+    is_attribute: bool = False
 
 
 class MetricInfo(Record):
@@ -51,7 +79,10 @@ class MetricInfo(Record):
 
 
 class Elicitation(Record):
-    """What was asked and answered in a round, or with `round: null` in the whole run."""
+    """What was asked and answered in a round, or with `round: null` in the whole run.
+
+    `asked` counts screens, and `elicited` those on which the user rated or chose anything.
+    """
 
     strategy: str
     round: int | None
@@ -60,6 +91,13 @@ class Elicitation(Record):
     asked: float
     elicited: float
     elicited_per_solicitee: float | None
+    seconds: float | None = Field(None, description="That a user needs for all screens up to here")
+    finish_rate: float | None = Field(None, description="The share of users who get this far")
+    added_pct: float | None = Field(
+        None, description="What this round adds to the one before, in percent of the baseline"
+    )
+    added_ci_low: float | None = None
+    added_ci_high: float | None = None
 
 
 class Row(Record):
@@ -107,6 +145,61 @@ class Cost(Record):
     gain_per_100_answers: float | None = Field(
         description="Active users' `learning` gain on the lead metric, in percent"
     )
+    screens: int | None = Field(None, description="The most in one user's interview")
+    seconds: float | None = Field(None, description="That a user needs for all of them")
+    finish_rate: float | None = None
+    best_length: int | None = Field(
+        None, description="With `patience`: fewer screens, if they gain significantly more than all"
+    )
+
+
+class ModelBaseline(Record):
+    """One recommender of a sweep with no question asked, beside the first."""
+
+    recommender: str
+    value: float | None
+    gain_pct: float | None
+    ci_low: float | None
+    ci_high: float | None
+
+
+class Sensitivity(Record):
+    """An arm with `tags` questions, run again at an end of the plausible range of noise."""
+
+    strategy: str
+    noise: float
+    gain_pct: float | None
+    ci_low: float | None
+    ci_high: float | None
+    same_ranking: bool = Field(description="Whether all arms keep their order at this noise")
+
+
+class Leader(Record):
+    """The strategy that gains most, on average, in some rounds."""
+
+    first_round: int
+    last_round: int
+    strategy: str
+    gain_pct: float
+
+
+class Recommendation(Record):
+    """What to ship, by the active users' `learning` effect on the lead metric."""
+
+    strategy: str | None = Field(description="`null` for: ask nothing")
+    ties: list[str] = Field(description="Others that gain, and are not shown to gain less")
+    reason: Reason = Field(
+        description="`clear` or `tie` with a strategy. Without: `no_gain` is shown, every strategy "
+        "does `harm`, one repeat gives `no_interval`, or there is `no_figure`"
+    )
+    why: str
+    best: Row | None = Field(description="The deciding figure: of `strategy`, or else of the best")
+    length: int | None = Field(None, description="Stop after so many screens, if that is better")
+    helps_most: Row | None = Field(None, description="Of the segments with 30 users or more")
+    helps_least: Row | None = None
+    sweep: float | None = Field(
+        None, description="The value that it holds for, in a sweep whose values are not compared"
+    )
 
 
 class Timing(Record):
@@ -127,6 +220,7 @@ class Tuning(Record):
 
     strategy: str | None = Field(description="`null` for the recommender")
     repeat: int
+    fold: int = 0
     chosen: dict[str, float]
     curve: list[Trial]
 
@@ -161,7 +255,7 @@ class Lead(Record):
 
 class AskedItem(Record):
     strategy: str
-    item: str
+    item: str = Field(description="An item's id, or a tag")
     title: str | None
     asked: float
     elicited: float
@@ -176,6 +270,26 @@ class Sample(Record):
     effect: Effect
     values: list[float | None]
     baselines: list[float | None]
+    segment: str | None = None
+    batches: list[list[float | None]] | None = Field(
+        None, description="In a sign-up, each repeat's value as each batch of users would make it"
+    )
+    baseline_batches: list[list[float | None]] | None = None
+
+
+class Difference(Record):
+    """By how much a value is better than a reference's, paired by repeat."""
+
+    strategy: str
+    group: SharedGroup
+    segment: str | None
+    metric: str
+    effect: Effect
+    value: float | None
+    reference: float | None
+    gain_pct: float | None
+    ci_low: float | None
+    ci_high: float | None
 
 
 class GateResult(Record):
@@ -184,7 +298,8 @@ class GateResult(Record):
     metric: str
     group: SharedGroup
     effect: Effect
-    min_gain_pct: float
+    min_gain_pct: float | None = Field(description="As given, or as it follows from `keep`")
+    keep: float | None = None
     informational: bool
     outcome: Verdict
     gain_pct: float | None
@@ -194,6 +309,10 @@ class GateResult(Record):
     repeats: int
     repeats_needed: int | None = Field(description="An estimate, for an undecided gate")
     message: str = Field(description="Why the gate came out so, and what to do about it")
+    value: float | None = None
+    reference_value: float | None = None
+    reference: Origin | None = Field(None, description="The earlier experiment, if it was one")
+    worse_segments: list[Difference] = Field([], description="Significantly below the reference")
 
 
 class Reference(Record):
@@ -201,9 +320,29 @@ class Reference(Record):
 
     spec: dict[str, Any]
     samples: list[Sample]
+    origin: Origin | None = None
+
+
+class SpecDifference(Record):
+    key: str = Field(description="A dotted path")
+    a: Any
+    b: Any
+
+
+class RunComparison(Record):
+    """Experiment `b` against experiment `a`, for the active users of each arm that both have."""
+
+    a: Origin | None
+    b: Origin | None
+    lead_metric: str | None
+    unpaired_because: str | None = Field(description="Why there are no intervals, if so")
+    spec_differences: list[SpecDifference]
+    differences: list[Difference] = Field(description="`value` is of `b`, and `reference` of `a`")
 
 
 class Results(Record):
+    origin: Origin | None = Field(None, description="`null` outside a service")
+    recommendation: Recommendation
     spec: dict[str, Any] = Field(description="With every default filled in; it can be posted again")
     data: Data
     repeats: int = Field(description="More than the spec's, if a gate was undecided")
@@ -211,10 +350,16 @@ class Results(Record):
     metrics: list[MetricInfo]
     arms: list[Arm]
     sweep: str | None = Field(description="The swept parameter")
+    segments: list[Segment]
     elicitation: list[Elicitation]
     rows: list[Row]
     comparisons: list[Comparison]
     costs: list[Cost]
+    harms: list[Row] = Field(description="Significant losses on the lead metric, the worst first")
+    trade_offs: list[Row] = Field(description="The active users' significant losses on the others")
+    leaders: list[Leader] = Field(description="In the earlier and in the later half of the rounds")
+    recommenders: list[ModelBaseline] = []
+    sensitivity: list[Sensitivity] = []
     tuning: list[Tuning]
     standings: list[Standing]
     switches: list[Switch]

@@ -2,11 +2,11 @@ import pytest
 
 from elicitlab.analysis.gates import Judge
 from elicitlab.errors import Refusal
-from elicitlab.experiment import apply_gates
+from elicitlab.experiment import apply_gates, run_locally
 from elicitlab.results import Reference, Sample
 from elicitlab.spec import Gate
 from elicitlab.turns import Answer
-from tests.cases import run
+from tests.cases import run, small
 
 
 def judged(values, min_gain_pct, *, metric="ndcg", looks=(3,)):
@@ -77,12 +77,15 @@ def test_no_gates_give_no_verdict():
     assert run().verdict is None
 
 
-def test_an_earlier_result_may_have_another_recommender_and_is_not_copied():
+def test_an_earlier_result_may_have_another_recommender_and_is_pinned_in_the_spec():
     assert run(gates=against(run())).gates[0].gain_pct == 0
     results = run(gates=against(run(recommender="sgd")))
     assert results.gates[0].gain_pct != 0
     assert results.gates[0].confidence == 0.95  # it has no more repeats, so there is one look
-    assert results.spec["gates"][0]["against"] == {"results": None}
+    pinned = results.spec["gates"][0]["against"]["results"]
+    assert "gates" not in pinned["spec"]  # or each run would hold all runs before it
+    assert {sample["metric"] for sample in pinned["samples"]} == {"ndcg"}
+    assert run_locally(results.spec, small()).gates == results.gates
 
 
 @pytest.mark.parametrize(
@@ -91,7 +94,7 @@ def test_an_earlier_result_may_have_another_recommender_and_is_not_copied():
         (None, "was not found"),
         ({"seed": 1}, "`seed` (1 there, 0 here)"),
         ({"protocol": {"type": "holdout", "min_ratings": 12}}, "`protocol.min_ratings` (12 there"),
-        ({"metrics": ["mrr"]}, "has no `precision` for 'popularity'"),
+        ({"metrics": ["mrr"]}, "has no `ndcg` for 'popularity'"),
     ],
 )
 def test_a_missing_or_mismatched_reference_is_inconclusive_at_once(earlier, cause):

@@ -1,11 +1,14 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 from scipy import stats
 
-from elicitlab.analysis.statistics import change_pct, estimate, gain_pct, holm, or_none
+from elicitlab.analysis.statistics import estimate, holm, in_percent, or_none, overall
 from tests.cases import TEMPORAL, row, run
+
+BOTH = ["popularity", "random"]
 
 
 @given(st.integers(0, 999), st.integers(2, 40))
@@ -13,20 +16,50 @@ def test_estimates_are_those_of_a_t_test(seed, repeats):
     samples = np.random.default_rng(seed).normal(0.3, 1, repeats)
     test = stats.ttest_1samp(samples, 0)
     expected = (samples.mean(), *test.confidence_interval(0.95), test.pvalue)
-    assert estimate(np.append(samples, np.nan)) == approx(expected)
+    assert estimate(np.append(samples, np.nan)[:, None]) == approx(expected)
 
 
 def test_identical_samples_gain_exactly_0_with_p_1():
-    same = np.array([0.3, 0.0, 0.5])
-    assert or_none(estimate(gain_pct(same, same, True))) == [0, 0, 0, 1]
+    same = np.array([[0.3], [0.0], [0.5]])
+    assert or_none(estimate(in_percent(same, same))) == [0, 0, 0, 1]
 
 
 def test_a_baseline_of_0_gives_null():
-    assert or_none(change_pct(np.array([0.5, 0.0]), np.zeros(2))) == [None, None]
+    assert or_none(in_percent(np.array([[0.5], [0.0]]), np.zeros((2, 1)))) == [None, None]
 
 
 def test_a_lower_error_is_a_gain():
-    assert gain_pct(np.array([0.9]), np.array([1.0]), False) == approx([10])
+    assert overall(in_percent(np.array([[0.9]]), np.array([[1.0]]), -1)) == approx(10)
+
+
+def test_with_one_repeat_the_interval_is_a_t_test_over_the_batches():
+    batches = np.random.default_rng(0).normal(0.3, 1, 32)
+    test = stats.ttest_1samp(batches, 0)
+    assert estimate(batches[None])[1:] == approx((*test.confidence_interval(0.95), test.pvalue))
+
+
+@pytest.mark.parametrize(
+    ("users", "splits", "noise"), [(1, 0, 1), (0, 0.3, 1), (1, 0.3, 1), (0, 0, 1)]
+)
+def test_the_interval_covers_both_the_users_and_the_splits(users, splits, noise):
+    rng, shape = np.random.default_rng(0), (8, 4000, 32)
+    samples = noise * rng.normal(size=shape) + users * rng.normal(size=(1, 4000, 32))
+    _, low, high, _ = estimate(samples + splits * rng.normal(size=(8, 4000, 1)))
+    assert 0.92 < np.mean((low < 0) & (high > 0)) < 0.98
+
+
+def test_the_order_of_two_strategies_changes_no_test_and_no_winner():
+    spec = {"repeats": 3, "metrics": ["ndcg", "precision"]}
+    one, other = (run(**spec, strategies=s).comparisons for s in (BOTH, BOTH[::-1]))
+    assert [c.p_value for c in one] == approx([c.p_value for c in other])
+    assert [c.winner for c in one] == [c.winner for c in other]
+
+
+def test_a_change_is_that_of_the_rows_own_value_and_baseline():
+    found = [each for each in run(strategies=BOTH, repeats=5).rows if each.change_pct is not None]
+    assert [r.change_pct for r in found] == approx(
+        [100 * (r.value / r.baseline - 1) for r in found], abs=1e-9
+    )
 
 
 def test_holm_passes_over_what_is_undefined():
@@ -45,7 +78,7 @@ def test_comparisons_are_paired_by_repeat_and_name_a_winner_only_after_correctio
     low, high, _ = (
         np.array(s.values) for s in results.samples if (s.group, s.effect) == ("active", "total")
     )
-    assert clear.p_holm == approx(3 * stats.ttest_1samp(low / high, 1).pvalue)
+    assert clear.p_holm == approx(3 * stats.ttest_rel(low, high).pvalue)
     assert (clear.winner, even.winner, even.gain_pct, even.p_holm) == ("popularity", None, 0, 1)
 
 

@@ -16,8 +16,8 @@ NOTHING = {"questions": {}}
 
 def first_items(tables):
     pairs = tables["users"].join(tables["items"].select("item"), how="cross")
-    for barred in "known", "asked":
-        pairs = pairs.join(tables[barred], on=["user", "item"], how="anti")
+    for excluded in "known", "asked":
+        pairs = pairs.join(tables[excluded], on=["user", "item"], how="anti")
     by_user = pairs.group_by("user").agg(pl.col("item").sort().head(5))
     return {"questions": dict(by_user.rows())}
 

@@ -19,7 +19,7 @@ def refusal(dataset=None, **spec):
 
 def test_the_default_metrics_are_all_that_apply():
     assert prepared(protocol=TEMPORAL).metrics == ("mae", "rmse", "ndcg_rated")
-    assert prepared(protocol=TEMPORAL, recommender="als").lead_metric == "precision"
+    assert prepared(protocol=TEMPORAL, recommender="als").lead_metric == "ndcg"
     assert set(prepared(recommender="sgd").metrics) - set(prepared().metrics) == {
         "mae",
         "rmse",
@@ -32,7 +32,11 @@ def test_the_default_metrics_are_all_that_apply():
     ("spec", "field", "words"),
     [
         ({"metrics": ["mae"]}, "metrics", "`mae` needs predicted ratings"),
-        ({"strategies": ["random", "switching"]}, "strategies.1", "`target: ndcg`"),
+        (
+            {"strategies": ["random", {"type": "switching", "target": "mae"}]},
+            "strategies.1",
+            "`target: ndcg`",
+        ),
         (
             {"recommender": LISTS, "strategies": ["voting"]},
             "strategies.0",

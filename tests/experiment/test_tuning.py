@@ -1,6 +1,6 @@
 import pytest
 
-from elicitlab.experiment import LocalRunner, conduct, count_units, run_locally
+from elicitlab.experiment import LocalRunner, count_units, run_experiment, run_locally
 from elicitlab.models.als import Als
 from tests.cases import HOLDOUT, TEMPORAL, figures, prepared, row, run, small
 
@@ -54,7 +54,7 @@ def test_no_fit_is_done_twice_and_the_units_are_counted_beforehand(monkeypatch):
 
     monkeypatch.setattr(Als, "factorise", recorded)
     spec, runner = prepared(**TUNED), LocalRunner(small())
-    conduct(spec, small(), runner)
+    run_experiment(spec, small(), runner)
     assert len(set(fits)) == len(fits) > len(runner.finished) == count_units(spec, 2)
 
 

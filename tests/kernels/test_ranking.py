@@ -5,14 +5,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from elicitlab.kernels.ragged import Ragged
-from elicitlab.kernels.ranking import top_scored, top_shared
+from elicitlab.kernels.ranking import Ranking, Shortlist, first_allowed
 from elicitlab.models import Factors
 from tests.cases import ragged, unpadded
 
 
-def slow_top(scores, n, barred, catalogue, ties):
+def slow_top(scores, n, excluded, catalogue, ties):
     order = np.lexsort((ties, -scores))
-    return [i for i in order if catalogue[i] and i not in barred and scores[i] > -np.inf][:n]
+    return [i for i in order if catalogue[i] and i not in excluded and scores[i] > -np.inf][:n]
 
 
 @settings(max_examples=80)
@@ -25,9 +25,15 @@ def test_lists_are_those_of_a_full_sort(seed, items, n, distinct_scores):
     catalogue, ties = rng.random(items) < rng.choice([0.7, 1]), rng.permutation(items).astype("i4")
     users, bars = np.array([4, 0, 5], np.int32), [ragged(first), ragged(second)]
 
-    once, twice = top_scored(lambda some: scores[some], users, n, bars, catalogue, ties)
-    shared = top_shared(scores[0].astype(float), users, n, bars[0], catalogue, ties)
+    ranking = Ranking(n, [[bars[0]], [bars[1]]], catalogue, ties)
+    once, twice = ranking.top(lambda some: scores[some], users)
+    order = ragged([slow_top(scores[0], items, (), ties >= 0, ties)])
+    shared = first_allowed(order, users * 0, users, np.full(3, n), bars[0], catalogue)
+    half = np.arange(0, items, 2, dtype=np.int32)
+    ceilings = scores[:, 1::2].max(axis=1, initial=-np.inf)
+    shortlist = Shortlist(half, lambda some: scores[some][:, half].copy(), ceilings.__getitem__)
 
+    assert np.array_equal(ranking.top(lambda some: scores[some], users, [shortlist]), [once, twice])
     assert unpadded(once) == [slow_top(scores[u], n, first[u], catalogue, ties) for u in users]
     assert unpadded(shared) == [slow_top(scores[0], n, first[u], catalogue, ties) for u in users]
     both = [slow_top(scores[u], n, {*first[u], *second[u]}, catalogue, ties) for u in users]
@@ -39,7 +45,7 @@ def test_ten_thousand_users_by_a_hundred_thousand_items_fit_in_little_memory():
     model = Factors(*(rng.standard_normal((n, 2), np.float32) for n in (10_000, 100_000)))
     users, ties = (np.arange(n, dtype=np.int32) for n in (10_000, 100_000))
     tracemalloc.start()
-    (lists,) = top_scored(model.scores, users, 3, [Ragged.empty(10_000)], ties >= 0, ties)
+    (lists,) = model.top(users, Ranking(3, [[Ragged.empty(10_000)]], ties >= 0, ties))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert lists[-1, 0] == (model.items @ model.users[-1]).argmax()

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from elicitlab.models.item_knn import ItemKnn
-from tests.cases import dense, knowledge, random_ratings, ratings
+from tests.cases import dense, random_ratings, ratings, training
 
 
 def scores(known, **parameters):
-    model = ItemKnn(**parameters).fit(knowledge(known))
+    model = ItemKnn(**parameters).fit(training(known))
     return model.scores(np.arange(known.n_users, dtype=np.int32))
 
 
@@ -32,7 +32,7 @@ def test_it_matches_the_dense_formula(density):
     known.values[:] += np.random.default_rng(0).random(len(known)) / 10
     columns = dense(known) / np.maximum(np.linalg.norm(dense(known), axis=0), 1)
     cosines = (columns.T @ columns * (1 - np.eye(200))).round(7)
-    weights = ItemKnn(neighbours=4).fit(knowledge(known)).weights.toarray()
+    weights = ItemKnn(neighbours=4).train(training(known)).weights.toarray()
     assert np.sort(weights)[:, -4:] == pytest.approx(np.sort(cosines)[:, -4:], abs=1e-5)
     assert weights[weights > 0] == pytest.approx(cosines[weights > 0], abs=1e-5)
     assert np.count_nonzero(weights, axis=1).max() == 4
@@ -41,7 +41,7 @@ def test_it_matches_the_dense_formula(density):
 def test_85_000_items_fit_in_the_stated_memory():
     known = ratings([dict.fromkeys(range(n, n + 10), 4) for n in range(0, 84_991, 50)], 85_000)
     tracemalloc.start()
-    model = ItemKnn().fit(knowledge(known))
+    model = ItemKnn().fit(training(known))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert np.count_nonzero(model.scores(np.array([100], np.int32))) == 10

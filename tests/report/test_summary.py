@@ -10,7 +10,7 @@ from elicitlab.data.reading import read_dataset
 from tests.cases import run
 from tests.report.shapes import AWKWARD, EVERY_SHAPE, changed, printed, said, shape
 
-JUDGED = {"group": "active", "segment": None, "metric": "precision", "effect": "learning"}
+JUDGED = {"group": "active", "segment": None, "metric": "ndcg", "effect": "learning"}
 
 
 def figure(change, half=0.1, p=1e-9):
@@ -84,7 +84,7 @@ def test_a_total_gain_is_doubted_as_far_as_the_interval_allows(flat, learning, c
 def test_harm_to_a_segment_is_corrected_for_the_looks(flat, p, harmed):
     segment = JUDGED | {"segment": "1-20", "strategy": "random"}
     text = said(changed(flat, "rows", figure(-7, p=p), **segment))
-    assert ("random: active users with 1-20 known ratings precision -7.00%" in text) == harmed
+    assert ("random: active users with 1-20 known ratings ndcg -7.00%" in text) == harmed
     assert ("No group or segment is significantly harmed" in text) != harmed
 
 

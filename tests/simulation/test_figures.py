@@ -102,14 +102,22 @@ def test_the_answers_are_the_hidden_ratings_that_were_asked_for():
         len(members("active")),
         len(members("respondents")),
     )
-    gain = row(study()[0], metric="precision").change_pct
+    gain = row(study()[0], metric="ndcg").change_pct
     assert cost.gain_per_100_answers == approx(100 * gain / len(hidden))
 
 
-def test_a_user_with_no_known_rating_is_recommended_the_popular_items():
-    _, tables = audited(protocol=HOLDOUT | {"known_count": 0})
+@pytest.mark.parametrize(
+    ("recommender", "counted"), [("linear", 3), ({"type": "als", "cold_start": "popular"}, 0)]
+)
+def test_the_model_says_what_a_user_with_no_known_rating_is_recommended(recommender, counted):
+    _, tables = audited(protocol=HOLDOUT | {"known_count": 0}, recommender=recommender)
     newcomer = tables["questions"]["user"][0]
-    popularity = dict(tables["split"].filter(set="known")["item"].value_counts().rows())
+    popularity = dict(
+        tables["split"]
+        .filter(pl.col("rating") > counted, set="known")["item"]
+        .value_counts()
+        .rows()
+    )
     listed = tables["lists"].filter(round=0, effect="total", user=newcomer)["item"]
     assert [popularity[item] for item in listed] == sorted(popularity.values())[:-11:-1]
 

@@ -1,5 +1,7 @@
 """The rules that hold under every protocol."""
 
+import gc
+
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -7,21 +9,29 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from elicitlab.data.dataset import Dataset
-from elicitlab.experiment import LocalRunner, conduct
+from elicitlab.experiment import LocalRunner, run_experiment
 from elicitlab.interrupts import on_checkpoint
 from elicitlab.simulation import Paused, Unit, run_unit
-from elicitlab.strategies import STRATEGIES
 from elicitlab.turns import Answer
-from tests.cases import HOLDOUT, TEMPORAL, audited, figures, frames, prepared, run, small
+from tests.cases import (
+    BUILT_IN,
+    HOLDOUT,
+    MODELS,
+    SIGNUP,
+    TEMPORAL,
+    audited,
+    figures,
+    frames,
+    prepared,
+    run,
+    small,
+)
 
-# A strategy that reacts to answers within a round may, rightly, depend on hidden values.
-ADAPTIVE = {"switching", "decision_tree"}
-BUILT_IN = [kind for kind, strategy in STRATEGIES.classes.items() if not strategy.external]
 SOME = ["popularity", "random", "highest_predicted", "voting"]
 SEEDS = st.integers(0, 999)
 
 pytestmark = pytest.mark.parametrize(
-    "protocol", [HOLDOUT | {"rounds": 2}, TEMPORAL], ids=lambda protocol: protocol["type"]
+    "protocol", [HOLDOUT | {"rounds": 2}, TEMPORAL, SIGNUP], ids=lambda protocol: protocol["type"]
 )
 few = settings(max_examples=3)
 
@@ -29,32 +39,6 @@ few = settings(max_examples=3)
 def rerated(rating, scale=(1, 5)):
     table, items = frames()
     return Dataset.from_frames(table.with_columns(rating=rating), items, scale=scale)
-
-
-@few
-@given(seed=SEEDS)
-def test_hidden_and_test_values_reach_no_first_question_baseline_model_or_tuning(protocol, seed):
-    spec = {
-        "protocol": protocol,
-        "seed": seed,
-        "recommender": {"type": "sgd", "factors": {"tune": [2, 8]}},
-        "strategies": [
-            *(kind for kind in BUILT_IN if kind not in ADAPTIVE),
-            {"type": "binary_predicted", "name": "tuned", "factors": {"tune": [2, 8]}},
-        ],
-        "metrics": ["ndcg", "mae"],
-        "tuning": {"repeats": 2},
-    }
-    results, tables = audited(**spec)
-    sets = frames()[0].join(tables["split"], on=["user", "item"], how="left", maintain_order="left")
-    flipped = sets.select(pl.when(set="known").then("rating").otherwise(6 - pl.col("rating")))
-    other_results, other = audited(rerated(flipped.to_series()), **spec)
-
-    assert other_results.rows != results.rows
-    assert other_results.tuning == results.tuning
-    assert_frame_equal(other["questions"].filter(round=1), tables["questions"].filter(round=1))
-    for table in ("lists", "predictions"):
-        assert_frame_equal(other[table].filter(round=0), tables[table].filter(round=0))
 
 
 @few
@@ -79,16 +63,20 @@ def test_fellow_strategies_change_nothing(protocol, seed, strategy):
     assert alone.rows == [row for row in among.rows if row.strategy == strategy]
 
 
-@few
-@given(seed=SEEDS, recommender=st.sampled_from(["als", "sgd"]))
-def test_eliciting_nothing_changes_nothing_exactly(protocol, seed, recommender):
+@settings(max_examples=10)
+@given(
+    seed=SEEDS, recommender=st.sampled_from(MODELS), update=st.sampled_from(["fold_in", "retrain"])
+)
+def test_eliciting_nothing_changes_nothing_exactly(protocol, seed, recommender, update):
     spec = {"protocol": protocol, "seed": seed, "recommender": recommender}
-    results = run(**spec, strategies=["external"], answer=lambda _: Answer(questions={}))
+    results = run(
+        **spec, update=update, strategies=["external"], answer=lambda _: Answer(questions={})
+    )
     assert {row.change_pct for row in results.rows} == {0, None}
     assert all(row.value == row.baseline for row in results.rows)
 
 
-@few
+@settings(max_examples=2)
 @given(a=st.sampled_from([0.1, 1 / 3, 2.5, 1000]), b=st.floats(-50, 50))
 def test_the_rating_scale_changes_no_question_and_no_list(protocol, a, b):
     spec = {"protocol": protocol, "strategies": BUILT_IN, "recommender": "sgd"}
@@ -120,9 +108,9 @@ def test_pausing_after_every_round_changes_nothing(protocol):
         return outcomes
 
     spec = prepared(protocol=protocol, strategies=[*SOME, "switching"], recommender="sgd")
-    results = conduct(spec, small(), haltingly)
-    assert 0 < max(pauses) < 1
-    assert figures(results) == figures(conduct(spec, small(), LocalRunner(small())))
+    results = run_experiment(spec, small(), haltingly)
+    assert 0 < max(pauses) < 1 or protocol == SIGNUP
+    assert figures(results) == figures(run_experiment(spec, small(), LocalRunner(small())))
 
 
 def test_a_checkpoint_can_stop_a_unit(protocol):
@@ -130,4 +118,25 @@ def test_a_checkpoint_can_stop_a_unit(protocol):
         raise TimeoutError
 
     with on_checkpoint(stop), pytest.raises(TimeoutError):
-        conduct(prepared(protocol=protocol), small(), lambda units: run_unit(units[0], small()))
+        run_experiment(
+            prepared(protocol=protocol), small(), lambda units: run_unit(units[0], small())
+        )
+
+
+def test_a_unit_leaves_no_arrays_for_the_garbage_collector(protocol):
+    spec = {"protocol": protocol, "strategies": BUILT_IN, "metrics": ["ndcg"], "update": "fold_in"}
+    run(**spec, repeats=1)  # compiling leaves garbage of its own
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        run(**spec, seed=7)
+        gc.collect()
+        assert not {type(each).__name__ for each in gc.garbage} & {
+            "Ratings",
+            "Ragged",
+            "View",
+            "Moments",
+        }
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()

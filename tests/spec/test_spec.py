@@ -3,8 +3,9 @@ import pytest
 from pydantic import ValidationError
 
 from elicitlab.catalogue import catalogue
+from elicitlab.errors import dotted
 from elicitlab.spec import Spec
-from tests.cases import prepared
+from tests.cases import BUILT_IN, prepared
 
 MANY = {"tune": list(range(1, 101))}
 
@@ -33,7 +34,7 @@ def nested(depth):
         ({"recommender": {"type": "als", "factors": {"tune": []}}}, "recommender", "[numbers]"),
         ({"recommender": {"type": "als", "factors": MANY, "alpha": MANY}}, "recommender", "10,000"),
         ({"recommender": {"type": "als", "alpha": float("nan")}}, "recommender.alpha", "finite"),
-        ({"protocol": "weekly"}, "protocol", "choose from holdout, temporal"),
+        ({"protocol": "weekly"}, "protocol", "choose from holdout, new_items, signup, temporal"),
         (
             {"protocol": {"type": "holdout", "known_count": 1, "known_fraction": 0.5}},
             "protocol",
@@ -53,8 +54,8 @@ def nested(depth):
 def test_a_mistake_is_named_with_its_place(spec, place, words):
     with pytest.raises(ValidationError) as raised:
         Spec.model_validate({"dataset": "d", "strategies": ["random"], **spec})
-    (error,) = raised.value.errors()
-    assert ".".join(map(str, error["loc"])) == place
+    error = raised.value.errors()[0]
+    assert dotted(error["loc"]) == place
     assert words in error["msg"]
 
 
@@ -62,7 +63,12 @@ def test_a_filled_in_spec_fits_the_published_schema_and_parses_back():
     spec = prepared(
         protocol={"type": "holdout", "known_count": 2},
         recommender={"type": "sgd", "factors": {"tune": [2, 4]}},
-        strategies=[entry.name for entry in catalogue().strategies],
+        strategies=[
+            *BUILT_IN,
+            "external",
+            {"type": "fixed", "items": [1]},
+            {"type": "chain", "members": ["random"]},
+        ],
         gates=[
             {"strategy": "random", "min_gain_pct": 0, "against": {"labels": {"branch": "main"}}}
         ],

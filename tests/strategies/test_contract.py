@@ -10,24 +10,23 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from elicitlab.errors import Refusal
-from elicitlab.models import RECOMMENDERS, Factors
+from elicitlab.models import Factors
 from elicitlab.strategies import STRATEGIES
 from tests.cases import (
+    BUILT_IN,
     HOLDOUT,
+    MODELS,
+    SIGNUP,
     TEMPORAL,
     audited,
     dense,
     plays,
-    prepared,
     questions,
     random_ratings,
     ratings,
     run,
     view,
 )
-
-BUILT_IN = [kind for kind, strategy in STRATEGIES.classes.items() if not strategy.external]
-MODELS = [kind for kind, recommender in RECOMMENDERS.classes.items() if not recommender.external]
 
 
 def random_view(seed):
@@ -56,7 +55,7 @@ class TestEveryStrategy:
         for user, asked in zip(users, questions(strategy, seen, count, users), strict=True):
             assert len(set(asked)) == len(asked) == min(count, unknown[user].sum())
             assert unknown[user, asked].all()
-        assert not seen.questions.sizes[1::2].any()
+        assert not seen.responses.seen[1::2].any()
 
     def test_three_items_left_give_three_questions_of_five(self, strategy):
         seen = view(ratings([{0: 5, 3: 1}, {1: 2, 2: 4}], n_items=5), scores=np.ones((2, 5)))
@@ -72,7 +71,7 @@ class TestEveryStrategy:
         seen = random_view(0)
         proposed = STRATEGIES.parse(strategy).propose(seen, np.arange(30, dtype=np.int32), 2)
         assert (proposed >= 0).all()
-        assert not len(seen.questions.members)
+        assert not seen.responses.seen.any()
 
     @pytest.mark.filterwarnings("error")
     @pytest.mark.parametrize("others", [{}, {0: 5}])
@@ -87,16 +86,12 @@ class TestEveryStrategy:
         assert {len(set(row)) for row in asked} == {3}
 
     def test_it_holds_no_array_of_users_by_items(self, strategy):
-        users, items = 3000, 8000
+        users, items = 3000, 40_000
         known = ratings([{u % 7: 1 + u % 5, 7 + u: 4} for u in range(users)], items)
         model = Factors(
             np.ones((users, 1), np.float32), np.arange(items, dtype=np.float32)[:, None]
         )
-        seen = replace(
-            view(known),
-            _model=lambda: model,
-            _hear=lambda _, lists: np.full(lists.shape, np.nan, np.float32),
-        )
+        seen = replace(view(known, screens=2), model_after=lambda _: model)
         questions(strategy, random_view(0), 2)  # compiling takes memory too
         assert peak_bytes(lambda: questions(strategy, seen, 2)) < users * items
 
@@ -107,25 +102,15 @@ class TestEveryStrategy:
             assert "needs explicit ratings" in refusal.message
 
 
-@pytest.mark.parametrize("protocol", [HOLDOUT | {"rounds": 3}, TEMPORAL], ids=lambda p: p["type"])
+@pytest.mark.parametrize(
+    "protocol", [HOLDOUT | {"rounds": 3}, TEMPORAL, SIGNUP | {"folds": 2}], ids=lambda p: p["type"]
+)
 @pytest.mark.parametrize("recommender", MODELS)
-def test_every_strategy_runs_with_every_recommender_or_is_refused_at_submission(
-    recommender, protocol
-):
-    spec, accepted = {"protocol": protocol, "recommender": recommender, "metrics": ["ndcg"]}, []
-    for strategy in BUILT_IN:
-        try:
-            prepared(**spec, strategies=[strategy])
-            accepted.append(strategy)
-        except Refusal as refusal:
-            assert refusal.field == "strategies.0"
-            assert "needs predicted ratings" in refusal.message
-    _, tables = audited(**spec, strategies=accepted)
+def test_every_strategy_runs_with_every_recommender(recommender, protocol):
+    spec = {"protocol": protocol, "recommender": recommender, "metrics": ["ndcg"], "questions": 3}
+    _, tables = audited(**spec, strategies=BUILT_IN)
     asked, known = tables["questions"], tables["split"].filter(pl.col("arrives_in").is_not_null())
-    assert set(asked["strategy"]) == set(accepted)
+    assert set(asked["strategy"]) == set(BUILT_IN)
     assert not asked.select("strategy", "user", "item").is_duplicated().any()
-    assert (
-        asked.join(known, on=["user", "item"])
-        .filter(pl.col("arrives_in") < pl.col("round"))
-        .is_empty()
-    )
+    both = asked.join(known, on=["user", "item", *["fold"] * ("fold" in asked.columns)])
+    assert both.filter(pl.col("arrives_in") < pl.col("round")).is_empty()

@@ -13,6 +13,8 @@ def make_turn():
             "known": {"user": ["ann", "cy", "cy"], "item": ["a", "a", "c"], "rating": [5.0, 3, 0]},
             "items": {"item": ["a", "b", "c", "d", "007"]},
             "asked": {"user": ["ann"], "item": ["b"]},
+            "attributes": {"user": []},
+            "responses": {"user": [], "item": []},
             "users": {"user": ["ann", "bob"]},
         } | tables
         info = TurnInfo(name="mine", wants=wants, repeat=0, round=1, seed=seed, questions=questions)

@@ -10,6 +10,7 @@ from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from elicitlab import api
+from elicitlab.analysis.gates import needed_by
 from elicitlab.errors import Refusal
 from elicitlab.experiment import count_units, prepare
 from elicitlab.results import Reference
@@ -21,6 +22,7 @@ from elicitlab_app.service import Caller, digest
 from elicitlab_worker.store import jobs, results
 from elicitlab_worker.store.removal import remove_experiment
 from elicitlab_worker.store.tables import (
+    IS_REFERENCE,
     DatasetRecord,
     ExperimentRecord,
     Job,
@@ -81,7 +83,7 @@ def submit(caller: Caller, *, spec: Any, idempotency_key: str | None = None) -> 
             turn_seconds=limits.turn_seconds,
         )
         caller.service.on_submit(experiment.id)
-        db.add(Job(**owners, experiment=experiment, kind="conduct", state="ready"))
+        db.add(Job(**owners, experiment=experiment, kind="experiment", state="ready"))
         jobs.dispatch(db, experiment)
         labels = prepared.spec["labels"].items()
         db.add_all(LabelRecord(experiment_id=experiment.id, key=k, value=v) for k, v in labels)
@@ -144,13 +146,7 @@ def find_references(
             if isinstance(against, Earlier) and (
                 whole := against.results or _earlier(caller, db, against, before, n)
             ):
-                samples = [
-                    sample
-                    for sample in whole.samples
-                    if (sample.strategy, sample.group, sample.effect)
-                    == (gate.strategy, gate.group, gate.effect)
-                ]
-                found[n] = Reference(spec=whole.spec, samples=samples)
+                found[n] = needed_by(gate, whole)
     return found
 
 
@@ -167,8 +163,14 @@ def _prepare(caller: Caller, given: Any) -> _Prepared:
     spec = parse(Spec, given)
     dataset = datasets.resolve(caller, id_or_name=spec.dataset)
     spec = prepare(spec, caller.service.store.dataset(dataset), caller.service.limits)
-    written = spec.model_dump(mode="json")
-    earlier = find_references(caller, spec.gates)
+    earlier, gates = find_references(caller, spec.gates), list(spec.gates)
+    for n, reference in earlier.items():  # pinned, so that posting the spec again finds the same
+        against = gates[n].against
+        if isinstance(against, Earlier) and against.labels and reference.origin:
+            gates[n] = gates[n].model_copy(
+                update={"against": Earlier(experiment=reference.origin.id)}
+            )
+    written = spec.changed(gates=tuple(gates)).model_dump(mode="json")
     return _Prepared(dataset, written, earlier, count_units(spec, spec.repeats))
 
 
@@ -179,11 +181,7 @@ def _earlier(
     if against.experiment:
         query = query.where(ExperimentRecord.id == against.experiment)
     elif against.labels:
-        usable = (
-            ExperimentRecord.status == "succeeded",
-            ExperimentRecord.verdict.is_distinct_from("fail"),
-        )
-        query = query.where(*usable, *([ExperimentRecord.id < before] if before else []))
+        query = query.where(IS_REFERENCE, *([ExperimentRecord.id < before] if before else []))
     else:
         return None
     experiment = db.scalar(query.order_by(ExperimentRecord.id.desc()).limit(1))

@@ -11,9 +11,11 @@ from elicitlab import api
 from elicitlab.analysis.gates import verdict
 from elicitlab.components import Parameters
 from elicitlab.errors import Refusal, unknown
-from elicitlab.experiment import apply_gates, audit
+from elicitlab.experiment import apply_gates, audit, units_by_arm
 from elicitlab.results import Effect, Group, Results
-from elicitlab.spec import Gate, Spec
+from elicitlab.simulation import Unit
+from elicitlab.simulation.records import History
+from elicitlab.spec import Gate
 from elicitlab_app.actions.experiments import check_nesting, find_references
 from elicitlab_app.problems import Conflict, NotFound, parse
 from elicitlab_app.service import Caller
@@ -21,6 +23,7 @@ from elicitlab_worker.store import results as stored
 from elicitlab_worker.store import units
 from elicitlab_worker.store.files import trace_path
 from elicitlab_worker.store.tables import ExperimentRecord
+from elicitlab_worker.store.traces import read_history
 
 
 class RowFilter(Parameters):
@@ -70,7 +73,7 @@ def judge(caller: Caller, *, id: str, body: Any) -> api.Judgement:
     with caller.read() as db:
         summary = stored.summary(db, _succeeded(caller, db, id).id)
     results = Results.model_validate(summary | {"rows": []})
-    judged = apply_gates(results, gates, find_references(caller, gates, before=id))
+    judged = apply_gates(results, gates, lambda gates: find_references(caller, gates, before=id))
     return api.Judgement(gates=judged, verdict=verdict(judged))
 
 
@@ -79,16 +82,19 @@ def audit_archive(caller: Caller, *, id: str, repeat: int) -> bytes:
     store = caller.service.store
     with caller.read() as db:
         experiment = _succeeded(caller, db, id)
-        if not 0 <= repeat < (repeats := stored.summary(db, id)["repeats"]):
-            raise NotFound(f"the repeats are numbered from 0 to {repeats - 1}")
-        traces, outcomes = units.finished(db, id)
-    spec = Spec.model_validate(experiment.spec)
+        summary = stored.summary(db, id)
+        if not 0 <= repeat < summary["repeats"]:
+            raise NotFound(f"the repeats are numbered from 0 to {summary['repeats'] - 1}")
+        ran = units.stored(db, id)
+    dataset, traces = store.dataset(experiment.dataset_id), {unit.key: trace for unit, trace in ran}
+
+    def history(unit: Unit) -> History:
+        return read_history(
+            store.files.get(trace_path(caller.project, traces[unit.key])), unit, dataset
+        )
+
     tables = audit(
-        spec,
-        store.dataset(experiment.dataset_id),
-        repeat,
-        lambda wanted: {unit.key: outcomes[unit.key] for unit in wanted},
-        lambda unit: store.files.get(trace_path(caller.project, traces[unit.key])),
+        units_by_arm((unit for unit, _ in ran), summary["sweep"]), dataset, repeat, history
     )
     with ZipFile(buffer := io.BytesIO(), "w") as archive:
         for name, table in tables.items():

@@ -64,10 +64,10 @@ def _tables(
     caller: Caller, id: str, turn: str, names: Iterable[str]
 ) -> tuple[dict[str, bytes], turns.TurnInfo]:
     with caller.read() as db:
-        info = turns.TurnInfo(**_open(caller, db, id, turn)[1].info)
-    files, paths = caller.service.store.files, turn_paths(caller.project, turn)
+        _, record = _open(caller, db, id, turn)
+    files, paths = caller.service.store.files, turn_paths(caller.project, record)
     try:
-        return {name: files.get(paths[name]) for name in names}, info
+        return {name: files.get(paths[name]) for name in names}, turns.TurnInfo(**record.info)
     except StorageError:  # they go when the turn closes, which may have happened just now
         with caller.read() as db:
             _open(caller, db, id, turn)

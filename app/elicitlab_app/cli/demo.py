@@ -14,8 +14,14 @@ commands = typer.Typer()
 SPEC = {
     "dataset": "synthetic-sample",
     "labels": {"data": "synthetic"},
-    "strategies": ["random", "popularity", "highest_predicted", "binary_predicted"],
-    "recommender": {"type": "als", "factors": 8},
+    "protocol": "signup",
+    "questions": 8,
+    "strategies": [
+        "random",
+        "popularity",
+        "adaptive",
+        {"type": "informative", "name": "grid", "ask": {"kind": "pick", "shown": 30}},
+    ],
 }
 
 
@@ -25,7 +31,7 @@ def demo(
         "elicitlab-demo"
     ),
 ) -> None:
-    """Compare four strategies on a synthetic sample, in seconds."""
+    """Compare four sign-up interviews on a synthetic sample, in seconds."""
     say("The demo's data is synthetic: its figures say nothing about real users.")
     from tempfile import TemporaryDirectory
 
@@ -41,7 +47,7 @@ def demo(
         embedded(Path(folder)) as client,
         shown_progress() as progress,
     ):
-        client.upload(*sample_frames(), name=str(SPEC["dataset"]))
+        client.upload(*sample_frames(users=2000), name=str(SPEC["dataset"]))
         outputs = Outputs.fetch(client, client.run(SPEC, progress=progress).id)
     outputs.print(as_json=False)
     outputs.write(out)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fastapi import Request, Response
 from pydantic import BaseModel
 
-from elicitlab.analysis.gates import MUST_MATCH
+from elicitlab.analysis.pairing import MUST_MATCH
 from elicitlab.api import Experiment
 from elicitlab.metrics import METRICS
 from elicitlab.report import charts, wording

@@ -38,7 +38,7 @@ def get_turn_table(
     caller: CurrentCaller,
     id: str,
     turn: str,
-    table: Literal["known", "items", "asked", "users"],
+    table: Literal["known", "items", "attributes", "asked", "responses", "users"],
     format: Literal["parquet", "csv", "json"],
 ) -> Response:
     """While the turn is open. Ids are text. In CSV, an item's features are joined by `|`."""

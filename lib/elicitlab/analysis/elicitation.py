@@ -1,84 +1,103 @@
 """What each arm asked, what it heard, and what that cost."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
-from elicitlab.analysis.runs import Run
-from elicitlab.analysis.statistics import gain_pct, mean, or_none
-from elicitlab.results import (
-    EFFECTS,
-    SHARED_GROUPS,
-    AskedItem,
-    Cost,
-    Elicitation,
-    Lead,
-    MetricInfo,
-    Switch,
-    Timing,
-)
+from elicitlab.analysis.arms import ArmResults
+from elicitlab.analysis.statistics import estimate, mean, or_none, overall
+from elicitlab.data.population import Population
+from elicitlab.results import ALPHA, AskedItem, Cost, Elicitation, Lead, Switch, Timing
 
-MOST_ASKED = 20
+_FEWEST_LISTED, _MOST_LISTED = 20, 500
+_COUNTS = "active", "finished", "solicitees", "respondents", "asked", "elicited"
 
 
-def elicitation(run: Run) -> Iterator[Elicitation]:
-    """The whole run first."""
-    tallies = mean([outcome.elicitation for outcome in run.outcomes]).tolist()
-    for round, (solicitees, respondents, asked, elicited) in enumerate(tallies):
-        if round == 0 or run.rounds > 1:
-            yield Elicitation(
-                strategy=run.arm.name,
-                round=round or None,
-                solicitees=solicitees,
-                respondents=respondents,
-                asked=asked,
-                elicited=elicited,
-                elicited_per_solicitee=elicited / solicitees if solicitees else None,
-            )
+def elicitation(results: ArmResults, lead_metric: str) -> Iterator[Elicitation]:
+    """The whole run first, and then each of several steps."""
+    totals = np.sum([each.counts.select(_COUNTS).to_numpy() for each in results.units], axis=0)
+    steps = results.units[0].counts.select("round", "seconds")
+    table = steps.hstack(pl.DataFrame(totals / len(results.outcomes), _COUNTS, orient="row"))
+    curve = results.curve(lead_metric)
+    added = [or_none(each) for each in estimate(np.diff(curve.gains, axis=1))[:3]]
+    for step in table.head(max(len(curve.cells), 1)).iter_rows(named=True):
+        active, finished, round = step.pop("active"), step.pop("finished"), step["round"]
+        gain, low, high = (each[round - 1] if round else None for each in added)
+        yield Elicitation(
+            **step,
+            strategy=results.arm.name,
+            elicited_per_solicitee=step["elicited"] / step["solicitees"]
+            if step["solicitees"]
+            else None,
+            finish_rate=finished / active if active else None,
+            added_pct=gain,
+            added_ci_low=low,
+            added_ci_high=high,
+        )
 
 
-def cost(run: Run, metrics: Sequence[MetricInfo], lead_metric: str) -> Cost:
-    whole, n = next(elicitation(run)), [metric.name for metric in metrics].index(lead_metric)
-    cell = (slice(None), SHARED_GROUPS.index("active"), EFFECTS.index("learning"), n)
-    value, baseline = run.shared
-    (gain,) = or_none(mean(gain_pct(value[cell], baseline[cell], metrics[n].higher_is_better)))
+def cost(results: ArmResults, whole: Elicitation, screens: int, lead_metric: str) -> Cost:
+    (gain,) = or_none(overall(results.headline(lead_metric).gains))
     return Cost(
-        strategy=run.arm.name,
+        strategy=results.arm.name,
         questions=whole.asked,
         answers=whole.elicited,
         answer_rate=whole.elicited / whole.asked if whole.asked else None,
         gain_per_100_answers=100 * gain / whole.elicited
         if gain is not None and whole.elicited
         else None,
+        screens=screens,
+        seconds=whole.seconds,
+        finish_rate=whole.finish_rate,
+        best_length=_best_length(results, lead_metric) if (whole.finish_rate or 0) < 1 else None,
     )
 
 
-def timing(run: Run) -> Timing:
-    choosing, retraining = mean([(o.choosing_seconds, o.retraining_seconds) for o in run.outcomes])
-    return Timing(strategy=run.arm.name, choosing_seconds=choosing, retraining_seconds=retraining)
+def _best_length(results: ArmResults, lead_metric: str) -> int | None:
+    """The curve's peak, if the curve falls significantly from there to its end."""
+    gains = results.curve(lead_metric).gains
+    if not gains.shape[1]:
+        return None
+    peak = int(np.nan_to_num(overall(gains), nan=-np.inf).argmax())
+    fall = estimate(gains[:, peak] - gains[:, -1])
+    return peak if fall.p_value < ALPHA else None
 
 
-def lead(run: Run) -> Iterator[Lead]:
-    days, share = or_none(mean([(o.median_lead_days, o.same_period_share) for o in run.outcomes]))
+def timing(results: ArmResults) -> Timing:
+    seconds = [(each.choosing_seconds, each.retraining_seconds) for each in results.units]
+    choosing, retraining = np.sum(seconds, axis=0) / len(results.outcomes)
+    return Timing(
+        strategy=results.arm.name, choosing_seconds=choosing, retraining_seconds=retraining
+    )
+
+
+def lead(results: ArmResults) -> Iterator[Lead]:
+    days, share = or_none(mean([(o.median_lead_days, o.same_period_share) for o in results.units]))
     if days is not None:
-        yield Lead(strategy=run.arm.name, median_days=days, same_period_share=share)
+        yield Lead(strategy=results.arm.name, median_days=days, same_period_share=share)
 
 
-def switches(run: Run) -> Iterator[Switch]:
-    for n in range(run.rounds):
-        if wins := Counter(winner for outcome in run.outcomes for winner in outcome.winners[n]):
-            yield Switch(strategy=run.arm.name, round=n + 1, wins=dict(sorted(wins.items())))
+def switches(results: ArmResults) -> Iterator[Switch]:
+    for n, winners in enumerate(zip(*(outcome.winners for outcome in results.units), strict=True)):
+        if wins := Counter(winner for of_unit in winners for winner in of_unit):
+            yield Switch(strategy=results.arm.name, round=n + 1, wins=dict(sorted(wins.items())))
 
 
-def most_asked(run: Run, items: pl.DataFrame) -> Iterator[AskedItem]:
-    asked, elicited = mean([(outcome.asked, outcome.elicited) for outcome in run.outcomes])
-    for n in np.lexsort((-elicited, -asked))[: min(MOST_ASKED, np.count_nonzero(asked))].tolist():
+def most_asked(results: ArmResults, population: Population, shown: int) -> Iterator[AskedItem]:
+    """At least as many as one user is `shown`."""
+    totals = pl.concat(each.subjects for each in results.units).group_by("is_tag", "subject").sum()
+    ranked = totals.sort(
+        "asked", "elicited", "is_tag", "subject", descending=[True, True, False, False]
+    )
+    for is_tag, n, asked, elicited in ranked.head(
+        min(max(shown, _FEWEST_LISTED), _MOST_LISTED)
+    ).rows():
         yield AskedItem(
-            strategy=run.arm.name,
-            item=items["item"][n],
-            title=items["title"][n],
-            asked=asked[n],
-            elicited=elicited[n],
+            strategy=results.arm.name,
+            item=population.features.names[n] if is_tag else population.item_ids[n],
+            title=None if is_tag else population.items["title"][n],
+            asked=asked / len(results.outcomes),
+            elicited=elicited / len(results.outcomes),
         )

@@ -1,4 +1,8 @@
-"""Statistics over repeats, which run along the first axis. NaN is undefined, and is passed over."""
+"""Statistics of paired samples. NaN is undefined, and is passed over.
+
+Samples have the repeats on their first axis and the batches of users on their last. With one batch
+an interval covers the chance of the split. With more it also covers the sampling of users.
+"""
 
 from typing import NamedTuple
 
@@ -7,8 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
 
 from elicitlab.arrays import Float64Array
-
-ALPHA = 0.05
+from elicitlab.results import ALPHA
 
 
 class Estimate(NamedTuple):
@@ -20,38 +23,71 @@ class Estimate(NamedTuple):
     p_value: Float64Array
 
 
+class Uncertainty(NamedTuple):
+    variance: Float64Array
+    """Of the mean."""
+    floor: Float64Array
+    """The part of it that comes from the users, which no number of repeats removes."""
+    freedom: Float64Array
+
+
 def mean(samples: ArrayLike) -> Float64Array:
+    """Along the first axis."""
     values = np.asarray(samples, np.float64)
     with np.errstate(invalid="ignore"):
         return np.asarray(np.nansum(values, axis=0) / np.sum(~np.isnan(values), axis=0))
 
 
+def overall(samples: Float64Array) -> Float64Array:
+    """The mean over repeats and batches."""
+    return mean(samples.mean(axis=-1))
+
+
+def uncertainty(samples: Float64Array) -> Uncertainty:
+    """A two-way analysis of variance, with both the repeats and the batches as random draws."""
+    by_repeat, batches = samples.mean(axis=-1), samples.shape[-1]
+    centre, repeats = mean(by_repeat), np.sum(~np.isnan(by_repeat), axis=0)
+    spare = np.where(repeats > 1, repeats - 1.0, np.nan)  # one repeat alone gives no interval
+    of_repeats = mean((by_repeat - centre) ** 2) / spare
+    if batches == 1:
+        return Uncertainty(of_repeats, np.zeros_like(of_repeats), spare)
+    by_batch = mean(samples) - centre[..., None]
+    of_batches = (by_batch**2).mean(axis=-1) / (batches - 1)
+    residuals = samples - by_repeat[..., None] - by_batch
+    noise = mean((residuals**2).mean(axis=-1)) / (spare * (batches - 1))
+    # Both margins hold the noise of single users' splits, which must count only once.
+    shared = np.nan_to_num(np.maximum(of_repeats - noise, 0))
+    variance = of_batches + shared
+    parts = of_batches**2 / (batches - 1) + np.nan_to_num(shared**2 / spare)
+    with np.errstate(invalid="ignore"):
+        freedom = np.where(variance > 0, variance**2 / parts, batches - 1)  # Satterthwaite's
+    return Uncertainty(variance, np.nan_to_num(np.maximum(of_batches - noise, 0)), freedom.round())
+
+
 def estimate(samples: Float64Array, alpha: float = ALPHA) -> Estimate:
     """
-    >>> [round(float(x), 3) for x in estimate(np.array([1.0, 2.0, 3.0]))]
+    >>> [round(float(x), 3) for x in estimate(np.array([[1.0], [2.0], [3.0]]))]
     [2.0, -0.484, 4.484, 0.074]
     """
-    centre, freedom = mean(samples), np.sum(~np.isnan(samples), axis=0) - 1.0
-    freedom = np.where(freedom > 0, freedom, np.nan)  # one repeat gives no interval
-    error = np.sqrt(mean((samples - centre) ** 2) / freedom)
+    centre, (variance, _, freedom) = overall(samples), uncertainty(samples)
     distinct, index = np.unique(freedom, return_inverse=True)
-    margin = stdtrit(distinct, 1 - alpha / 2)[index] * error
+    margin = stdtrit(distinct, 1 - alpha / 2)[index] * np.sqrt(variance)
     with np.errstate(divide="ignore", invalid="ignore"):
-        t = np.where(centre == 0, 0, np.abs(centre) / error)
+        t = np.where(centre == 0, 0, np.abs(centre) / np.sqrt(variance))
     return Estimate(centre, centre - margin, centre + margin, 2 * stdtr(freedom, -t))
 
 
-def change_pct(value: Float64Array, reference: Float64Array) -> Float64Array:
+def in_percent(value: Float64Array, reference: Float64Array, signs: ArrayLike = 1) -> Float64Array:
+    """Samples of `value − reference` in percent of the mean reference, times `signs`.
+
+    Equal values give exactly 0, even if both are 0. Any other change from 0 is undefined.
+    """
+    differences = value - reference
+    whole = np.abs(overall(np.where(np.isnan(differences), np.nan, reference)))
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(reference == 0, np.nan, 100 * (value / reference - 1))
-
-
-def gain_pct(
-    value: Float64Array, reference: Float64Array, higher_is_better: ArrayLike
-) -> Float64Array:
-    """By how much `value` is better. Equal values gain exactly 0, even if both are 0."""
-    change = change_pct(value, reference)
-    return np.where(value == reference, 0, np.where(higher_is_better, change, -change))
+        equal = np.where(overall(np.abs(differences)) == 0, 0, np.nan)
+        scale = np.where(whole > 0, 100 / whole, equal) * signs
+    return np.asarray(differences * scale[..., None] + 0.0)  # the sum turns −0 into 0
 
 
 def holm(p_values: Float64Array) -> Float64Array:
@@ -73,3 +109,8 @@ def or_none(values: ArrayLike) -> list[float | None]:
     flat = np.ravel(values)
     listed: list[float | None] = np.where(np.isfinite(flat), flat, np.array(None)).tolist()
     return listed
+
+
+def interval_of(estimated: Estimate) -> dict[str, float | None]:
+    """A single gain as the fields of a record."""
+    return dict(zip(("gain_pct", "ci_low", "ci_high"), or_none(estimated[:3]), strict=True))

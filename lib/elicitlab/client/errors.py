@@ -2,7 +2,7 @@
 
 from pydantic import ValidationError
 
-from elicitlab.errors import Refusal
+from elicitlab.errors import Refusal, dotted
 
 
 class ServiceError(Exception):
@@ -23,5 +23,5 @@ class FunctionError(Refusal):
 def as_refusal(error: ValidationError) -> Refusal:
     """The first fault, in the form in which the service would have refused it."""
     fault = error.errors()[0]
-    field, cause = ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")
+    field, cause = dotted(fault["loc"]), fault["msg"].removeprefix("Value error, ")
     return Refusal(f"{field}: {cause}" if field else cause, field=field or None)

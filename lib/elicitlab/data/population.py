@@ -1,16 +1,19 @@
 """The users that a protocol keeps, with their ratings and items, ready for the engine."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
 from elicitlab.arrays import BoolArray, Float32Array, Float64Array, IndexArray, Int64Array
+from elicitlab.data.attributes import FEWEST_IN_BAND, MOST_BANDS, Attribute
 from elicitlab.data.dataset import Dataset
-from elicitlab.data.ratings import HIGHEST, LOWEST, Ratings
+from elicitlab.data.ratings import HIGHEST, LOWEST, Ratings, SparseArray
 from elicitlab.kernels.ragged import Ragged, starts_of
+from elicitlab.memo import Memo, cached
+from elicitlab.questionnaire import Band
 
 
 class Scale(NamedTuple):
@@ -36,19 +39,32 @@ class Scale(NamedTuple):
 
 
 class Features(NamedTuple):
+    """The items' features, such as genres. A question about one calls it a tag."""
+
     of_item: Ragged
-    total: int
+    names: list[str]
+
+    @property
+    def total(self) -> int:
+        return len(self.names)
+
+    def to_sparse(self) -> SparseArray:
+        """Items × features, 1 where the item has the feature."""
+        starts, members = self.of_item
+        ones = np.ones(len(members), np.float32)
+        return csr_array((ones, members, starts), (len(starts) - 1, self.total))
 
 
 @dataclass(frozen=True, eq=False)
-class Population:
+class Population(Memo):
     """`written` and `times` hold each rating as it was uploaded, in the order of `ratings`."""
 
     ratings: Ratings
     written: Float64Array
     times: Int64Array | None
     scale: Scale
-    user_ids: pl.Series
+    users: pl.DataFrame
+    """`user`, and then the attributes."""
     items: pl.DataFrame
 
     @classmethod
@@ -67,8 +83,8 @@ class Population:
             implicit,
         )
         times = table["timestamp"].to_numpy() if dataset.has_times else None
-        user_ids = dataset.users["user"].filter(users)
-        return cls(ratings, written, times, scale, user_ids, dataset.items.filter(items))
+        kept = dataset.users.filter(users), dataset.items.filter(items)
+        return cls(ratings, written, times, scale, *kept)
 
     def where(self, keep: BoolArray) -> Self:
         times = None if self.times is None else self.times[keep]
@@ -90,15 +106,39 @@ class Population:
         return pl.DataFrame([self.user_ids.gather(users), self.item_ids.gather(items)])
 
     @property
+    def user_ids(self) -> pl.Series:
+        return self.users["user"]
+
+    @property
     def item_ids(self) -> pl.Series:
         return self.items["item"]
 
-    @cached_property
+    @cached
     def features(self) -> Features:
-        lists = self.items["features"]
-        numbers = lists.explode().drop_nulls().rank("dense").to_numpy().astype(np.int32) - 1
-        starts = starts_of(lists.list.len().to_numpy())
-        return Features(Ragged(starts, numbers), int(numbers.max(initial=-1)) + 1)
+        return _features(self.items["features"])
+
+    def attribute(self, name: str) -> Attribute:
+        return self.once(_attribute, name)
+
+
+def _features(lists: pl.Series) -> Features:
+    mentions = lists.explode().drop_nulls()
+    numbers = mentions.rank("dense").to_numpy().astype(np.int32) - 1
+    starts = starts_of(lists.list.len().to_numpy())
+    return Features(Ragged(starts, numbers), mentions.unique().sort().to_list())
+
+
+def _attribute(population: Population, name: str) -> Attribute:
+    column = population.users[name]
+    if not isinstance(column.dtype, pl.List):
+        return Attribute.of(column)
+    # The features of new items: one can have several, and so be in several bands.
+    features = _features(column)
+    counts = np.bincount(features.of_item.members, minlength=features.total)
+    common = np.sort(np.argsort(-counts, kind="stable")[:MOST_BANDS])
+    common = common[counts[common] >= FEWEST_IN_BAND]
+    bands = [Band(label=features.names[n], equals=features.names[n]) for n in common]
+    return Attribute(bands, features.to_sparse()[:, common].T.toarray() > 0)
 
 
 def profile_sizes(dataset: Dataset) -> Int64Array:

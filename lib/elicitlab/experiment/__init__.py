@@ -1,15 +1,16 @@
 """An experiment from its spec to its results, whoever runs the units.
 
-`prepare` checks a spec against the data. `conduct` says which units to run and makes results of
-their outcomes. `run_locally` does both in this process; the service hands the units to workers.
+`prepare` checks a spec against the data. `run_experiment` says which units to run and makes results
+of their outcomes. `run_locally` does both in this process; the service hands the units to workers.
 """
 
-from elicitlab.experiment.audit import audit
-from elicitlab.experiment.conduct import apply_gates, conduct
+from elicitlab.experiment.audit import audit, audit_parts
+from elicitlab.experiment.export import export
 from elicitlab.experiment.limits import SpecLimits
 from elicitlab.experiment.local import LocalRunner, run_locally
-from elicitlab.experiment.plan import Runner, count_units
+from elicitlab.experiment.plan import Runner, count_units, units_by_arm
 from elicitlab.experiment.prepare import prepare
+from elicitlab.experiment.run import apply_gates, run_experiment
 
 __all__ = [
     "LocalRunner",
@@ -17,8 +18,11 @@ __all__ = [
     "SpecLimits",
     "apply_gates",
     "audit",
-    "conduct",
+    "audit_parts",
     "count_units",
+    "export",
     "prepare",
+    "run_experiment",
     "run_locally",
+    "units_by_arm",
 ]

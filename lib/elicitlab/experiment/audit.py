@@ -1,56 +1,68 @@
 """All that happened in one repeat, as tables from which another tool can recompute the figures."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from elicitlab.arrays import NO_ITEM
 from elicitlab.data.dataset import Dataset
-from elicitlab.experiment.plan import Runner, plan
-from elicitlab.kernels.ragged import Ragged
 from elicitlab.metrics import UserMetric
 from elicitlab.protocols import Scenario
 from elicitlab.protocols.scenario import ALWAYS, NEVER, Rounds
 from elicitlab.results import EFFECTS
-from elicitlab.simulation.examiner import Examiner
-from elicitlab.simulation.ledger import Ledger
-from elicitlab.simulation.records import Observation, Trace, unpack
+from elicitlab.simulation.evaluator import Evaluator
+from elicitlab.simulation.known import KnownRatings
+from elicitlab.simulation.records import History, Interview, Observation
+from elicitlab.simulation.tables import response_table
 from elicitlab.simulation.unit import Unit
-from elicitlab.spec import Spec
-from elicitlab.spec.gates import BASELINE
 
 Tables = Iterator[tuple[str, pl.DataFrame]]
 
 
 def audit(
-    spec: Spec, dataset: Dataset, repeat: int, run: Runner, trace_of: Callable[[Unit], bytes]
+    arms: Mapping[str, Sequence[Unit]],
+    dataset: Dataset,
+    repeat: int,
+    history_of: Callable[[Unit], History],
 ) -> dict[str, pl.DataFrame]:
-    """`split`, `items`, `questions`, `answers`, `lists`, `predictions` and `values`.
-
-    All but `items` begin with a `strategy` column. The split stands under the baseline's name.
-    """
+    """`audit_parts`, with each table whole."""
     parts: dict[str, list[pl.DataFrame]] = defaultdict(list)
-
-    def add(strategy: str, tables: Tables) -> None:
-        for name, table in tables:
-            parts[name].append(table.select(pl.lit(strategy).alias("strategy"), pl.all()))
-
-    baselines = set()
-    for slot in plan(spec, [repeat], run)[0]:
-        scenario, baseline = slot.unit.scenario(dataset), slot.unit.baseline
-        if baseline and baseline.key not in baselines:
-            baselines.add(baseline.key)
-            name = f"{BASELINE}@{slot.arm.sweep:g}" if spec.protocol.axes else BASELINE
-            add(name, _split(scenario))
-            add(name, _arm(baseline, scenario, unpack(Trace, trace_of(baseline))))
-        add(slot.arm.name, _arm(slot.unit, scenario, unpack(Trace, trace_of(slot.unit))))
-    items = scenario.population.items.with_columns(listed_from=scenario.listed_from)
-    return {"items": items} | {name: pl.concat(tables) for name, tables in parts.items()}
+    for name, part in audit_parts(arms, dataset, repeat, history_of):
+        parts[name].append(part)
+    return {name: pl.concat(tables) for name, tables in parts.items()}
 
 
-def _split(scenario: Scenario) -> Tables:
+def audit_parts(
+    arms: Mapping[str, Sequence[Unit]],
+    dataset: Dataset,
+    repeat: int,
+    history_of: Callable[[Unit], History],
+) -> Tables:
+    """`split`, `items`, `questions`, `answers`, `responses`, `lists`, `predictions` and `values`.
+
+    All but `items` begin with a `strategy` column, and in a sign-up with `fold`. The split stands
+    under the baseline's name.
+    """
+    units = [(name, unit) for name, own in arms.items() for unit in own if unit.repeat == repeat]
+    for name, unit in sorted(units, key=lambda each: (each[1].fold, each[1].strategy is not None)):
+        scenario = unit.scenario(dataset)
+        keys = {"strategy": pl.lit(name)} | (
+            {"fold": pl.lit(unit.fold)} if scenario.is_signup else {}
+        )
+        if unit.strategy is None:
+            yield "split", _with_first(_split(scenario), **keys)
+        for table, part in _arm(unit, scenario, *history_of(unit)):
+            yield table, _with_first(part, **keys)
+    yield "items", scenario.population.items.with_columns(listed_from=scenario.listed_from)
+
+
+def _with_first(table: pl.DataFrame, **columns: pl.Expr) -> pl.DataFrame:
+    return table.with_columns(**columns).select(*columns, *table.columns)
+
+
+def _split(scenario: Scenario) -> pl.DataFrame:
     population, ratings = scenario.population, scenario.population.ratings
 
     def rounds(of_ratings: Rounds) -> pl.Series:
@@ -58,59 +70,58 @@ def _split(scenario: Scenario) -> Tables:
 
     sets = pl.Series(["unused", "known", "hidden", "test"])
     is_test = scenario.tested != NEVER
-    yield (
-        "split",
-        population.pairs(ratings.users, ratings.items).with_columns(
-            rating=population.written,
-            set=sets.gather(
-                np.select([scenario.arrives == 0, scenario.hidden, is_test], [1, 2, 3])
-            ),
-            arrives_in=rounds(scenario.arrives),
-            tested_in=rounds(scenario.tested),
-            user_active_from=rounds(np.minimum(scenario.active_from, NEVER)[ratings.users]),
-        ),
+    return population.pairs(ratings.users, ratings.items).with_columns(
+        rating=population.written,
+        set=sets.gather(np.select([scenario.arrives == 0, scenario.hidden, is_test], [1, 2, 3])),
+        arrives_in=rounds(scenario.arrives),
+        tested_in=rounds(scenario.tested),
+        user_active_from=rounds(np.minimum(scenario.active_from, NEVER)[ratings.users]),
     )
 
 
-def _arm(unit: Unit, scenario: Scenario, trace: Trace) -> Tables:
-    ledger = Ledger(scenario)
-    for round, evaluation in enumerate(trace.evaluations):
-        tables: list[tuple[str, pl.DataFrame]] = []
-        if round:
-            tables += _interview(ledger, trace.interviews[round - 1].questions)
-        if round or not unit.strategy:  # round 0 is the baseline's in every arm
-            tables += _test(Examiner(unit, scenario, round), evaluation.observation, ledger, round)
-        for name, table in tables:
-            yield name, table.select(pl.lit(round).alias("round"), pl.all())
+def _arm(
+    unit: Unit,
+    scenario: Scenario,
+    interviews: Sequence[Interview],
+    observations: Sequence[Observation],
+) -> Tables:
+    known = KnownRatings(scenario, interviews)
+    for round, interview in enumerate(interviews, 1):
+        responses = response_table(scenario.population, interview.log, unit.relevant_above)
+        when = pl.col("screen").cast(pl.Int32) if scenario.is_signup else pl.lit(round)
+        responses = _with_first(responses, round=when)
+        yield "responses", responses
+        yield "questions", responses.select("round", "user", "item")
+        yield (
+            "answers",
+            responses.filter(pl.col("response") != "unknown").select(
+                "round", "user", "item", "rating"
+            ),
+        )
+    for step, observation in enumerate(observations):
+        if step or not unit.strategy:  # step 0 is the baseline's in every arm
+            for name, table in _test(Evaluator.of(unit, scenario, step), observation, known, step):
+                yield name, _with_first(table, round=pl.lit(step))
 
 
-def _interview(ledger: Ledger, questions: Ragged) -> Tables:
-    population, ratings = ledger.scenario.population, ledger.ratings
-    ledger.enter(questions)
-    yield "questions", population.pairs(questions.owners, questions.members)
-    places = ledger.elicited[-1]
-    answered = population.pairs(ratings.users[places], ratings.items[places])
-    yield "answers", answered.with_columns(rating=population.written[places])
-
-
-def _test(examiner: Examiner, observation: Observation, ledger: Ledger, round: int) -> Tables:
-    population, exam = ledger.scenario.population, examiner.exam
+def _test(evaluator: Evaluator, observation: Observation, known: KnownRatings, step: int) -> Tables:
+    population, test_set = known.scenario.population, evaluator.test_set
     if len(observation.predicted):
         predicted = population.scale.from_stars(observation.predicted)
-        pairs = population.pairs(exam.test.users, exam.test.items)
+        pairs = population.pairs(test_set.ratings.users, test_set.ratings.items)
         yield "predictions", pairs.with_columns(predicted=predicted)
-    values = examiner.measure(observation, ledger.known(round))
+    values = evaluator.measure(observation, lambda: known.at(step))
     for effect, lists, by_metric in zip(EFFECTS, observation.lists, values, strict=True):
         rows, ranks = np.nonzero(lists != NO_ITEM)
-        listed = population.pairs(exam.users[rows], lists[rows, ranks])
+        listed = population.pairs(test_set.users[rows], lists[rows, ranks])
         yield (
             "lists",
             listed.select(effect=pl.lit(effect), user="user", rank=ranks + 1, item="item"),
         )
         columns = {
             metric.info.name: pl.Series(column, nan_to_null=True)
-            for metric, column in zip(examiner.metrics, by_metric, strict=True)
+            for metric, column in zip(evaluator.metrics, by_metric, strict=True)
             if isinstance(metric, UserMetric)
         }
-        users = population.user_ids.gather(exam.users).to_frame()
+        users = population.user_ids.gather(test_set.users).to_frame()
         yield "values", users.select(effect=pl.lit(effect), user="user", **columns)

@@ -7,10 +7,11 @@ from typing import Any
 
 from elicitlab.data.dataset import Dataset
 from elicitlab.errors import Refusal
-from elicitlab.experiment.conduct import conduct
 from elicitlab.experiment.prepare import prepare
+from elicitlab.experiment.run import run_experiment
 from elicitlab.results import Results
 from elicitlab.simulation import Finished, Unit, Waiting, run_unit
+from elicitlab.simulation.records import History, Trace, unpack
 from elicitlab.spec import Spec
 from elicitlab.turns import Answer, Turn, check_answer
 
@@ -23,19 +24,21 @@ class LocalRunner:
     threads: int = 1
     answer: Callable[[Turn], Answer] | None = None
     finished: dict[str, Finished] = field(default_factory=dict)
+    units: dict[str, Unit] = field(default_factory=dict)
 
     def __call__(self, units: Sequence[Unit]) -> dict[str, bytes]:
+        self.units |= {unit.key: unit for unit in units}
         with ThreadPoolExecutor(self.threads) as pool:
             for baselines in (True, False):
                 due = [u for u in units if u.key not in self.finished]
                 list(pool.map(self._finish, [u for u in due if (u.strategy is None) == baselines]))
         return {unit.key: self.finished[unit.key].outcome for unit in units}
 
-    def trace(self, unit: Unit) -> bytes:
-        return self.finished[unit.key].trace
+    def history(self, unit: Unit) -> History:
+        return unpack(Trace, self.finished[unit.key].trace).history
 
     def _finish(self, unit: Unit) -> None:
-        baseline, trace = self.trace(unit.baseline) if unit.baseline else None, None
+        baseline, trace = self.finished[unit.baseline.key].trace if unit.baseline else None, None
         answers: dict[str, bytes] = {}
         while isinstance(
             step := run_unit(
@@ -44,9 +47,9 @@ class LocalRunner:
             Waiting,
         ):
             if self.answer is None:
-                raise Refusal(f"nobody is here to answer the turns of {step.turn.info.name!r}")
-            check_answer(step.turn, answer := self.answer(step.turn))
-            trace, answers[step.turn_key] = step.trace, answer.model_dump_json().encode()
+                raise Refusal(f"nobody is here to answer the turns of {step.request.info.name!r}")
+            check_answer(turn := step.request.turn(), answer := self.answer(turn))
+            trace, answers[step.request.key] = step.trace, answer.model_dump_json().encode()
         assert isinstance(step, Finished)
         self.finished[unit.key] = step
 
@@ -59,4 +62,4 @@ def run_locally(
     answer: Callable[[Turn], Answer] | None = None,
 ) -> Results:
     prepared = prepare(Spec.model_validate({"dataset": "local", **spec}), dataset)
-    return conduct(prepared, dataset, LocalRunner(dataset, threads, answer))
+    return run_experiment(prepared, dataset, LocalRunner(dataset, threads, answer))

@@ -1,63 +1,83 @@
 """Which units an experiment needs. Tuning comes first, so some depend on the outcomes of others."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
+import polars as pl
 
-from elicitlab.analysis.statistics import gain_pct, mean, or_none
-from elicitlab.metrics import METRICS
-from elicitlab.results import EFFECTS, GROUPS, Arm, Trial, Tuning
-from elicitlab.simulation.records import Figures, Outcome, unpack
+from elicitlab.analysis.arms import HEADLINE, WHOLE, Samples, sign_of
+from elicitlab.analysis.statistics import or_none, overall
+from elicitlab.questions.kinds import PLAUSIBLE_NOISE, Tags
+from elicitlab.results import Arm, Trial, Tuning
+from elicitlab.simulation.records import Outcome, unpack
 from elicitlab.simulation.unit import Unit
 from elicitlab.spec import Grid, Segments, Spec
+from elicitlab.spec.experiment import arm_name
+from elicitlab.spec.gates import BASELINE
+from elicitlab.strategies import Stage
+from elicitlab.strategies.popularity import Popularity
 
 Runner: TypeAlias = Callable[[Sequence[Unit]], Mapping[str, bytes]]
 """Gives each unit's outcome, by key. The units differ, and each comes after its baseline.
 
-A runner that cannot wait raises instead, and conducts the experiment again when the units are done.
+A runner that cannot wait raises instead, and runs the experiment again when the units are done.
 """
+
+Role: TypeAlias = Literal["recommender", "strategy"]
 
 
 @dataclass
 class Slot:
-    """An arm's place in a repeat. Tuning fills in its unit's recommender, and then its strategy."""
+    """An arm's place in one fold. Tuning fills in its unit's recommender, and then its strategy."""
 
     arm: Arm
     unit: Unit
-    strategy: Grid[Any]
+    grids: Mapping[Role, Grid[Any]]
 
 
 def plan(spec: Spec, repeats: Iterable[int], run: Runner) -> tuple[list[Slot], list[Tuning]]:
-    shared = spec.model_dump(
-        include={"engine_version", "dataset_hash", "seed", "cutoff", "relevant_above", "metrics"}
-    )
+    shared = "engine_version", "dataset_hash", "seed", "cutoff", "relevant_above", "metrics"
     first = Unit(
-        **shared,
+        **{name: getattr(spec, name) for name in (*shared, "segments", "update", "behaviour")},
         protocol=spec.protocol.first,
-        recommender=spec.recommender.first,
-        segments=spec.segments,
+        recommender=spec.recommenders[0].first,
         repeat=0,
     )
-    slots = [
-        Slot(
-            setting.arm(grid.first),
-            first.changed(
-                repeat=repeat,
-                protocol=setting.protocol,
-                strategy=grid.first,
-                questions=setting.questions,
-            ),
-            grid,
-        )
-        for repeat in repeats
+    arms = [
+        (setting, grid, setting.arm(grid.first))
         for setting in spec.settings
         for grid in spec.strategies
     ]
-    tuning = _tune(spec, "recommender", [(slot, spec.recommender) for slot in slots], run)
-    tuning += _tune(spec, "strategy", [(slot, slot.strategy) for slot in slots], run)
-    return slots, tuning
+    slots = [
+        Slot(
+            arm,
+            first.changed(
+                repeat=repeat,
+                fold=fold,
+                protocol=setting.protocol,
+                recommender=setting.recommender.first,
+                strategy=grid.first,
+                questions=setting.questions,
+            ),
+            {"recommender": setting.recommender, "strategy": grid},
+        )
+        for repeat in repeats
+        for fold in range(spec.protocol.first.n_folds)
+        for setting, grid, arm in arms
+    ]
+    return slots, _tune(spec, "recommender", slots, run) + _tune(spec, "strategy", slots, run)
+
+
+def with_other_noise(slots: Sequence[Slot]) -> dict[float, list[Slot]]:
+    """The slots that ask about tags, at each end of the plausible range of noise."""
+    tagged = [slot for slot in slots if _has_tags(slot.unit.stages)]
+    return {
+        noise: [replace(slot, unit=slot.unit.changed(tag_noise=noise)) for slot in tagged]
+        for noise in (PLAUSIBLE_NOISE if tagged else ())
+    }
 
 
 def outcomes(units: Iterable[Unit], run: Runner) -> dict[str, Outcome]:
@@ -69,49 +89,82 @@ def outcomes(units: Iterable[Unit], run: Runner) -> dict[str, Outcome]:
 
 def count_units(spec: Spec, repeats: int) -> int:
     """How many units so many repeats take, tuning included."""
-    protocols, settings = len(spec.protocol.candidates), len(spec.settings)
-    strategies = sum(len(grid.candidates) for grid in spec.strategies if grid.axes)
-    recommenders = len(spec.recommender.candidates) if spec.recommender.axes or strategies else 0
-    tuning = spec.tuning.repeats * (protocols * recommenders + settings * strategies)
-    return repeats * (protocols + settings * len(spec.strategies) + tuning)
+    tuned = sum(len(grid.candidates) for grid in spec.strategies if grid.axes)
+    tagged = sum(_has_tags(grid.first.stages(1)) for grid in spec.strategies)
+    baselines = spec.settings[:1] if spec.sweep == "questions" else spec.settings
+    trials = len(spec.settings) * tuned
+    for grid in (setting.recommender for setting in baselines):
+        trials += len(grid.candidates) if grid.axes or tuned else 0
+    if spec.protocol.first.begins_empty:
+        trials += sum(len(s.recommender.candidates) for s in spec.settings if s.recommender.axes)
+    arms = len(spec.settings) * (len(spec.strategies) + len(PLAUSIBLE_NOISE) * tagged)
+    return (
+        repeats
+        * spec.protocol.first.n_folds
+        * (len(baselines) + arms + spec.tuning.repeats * trials)
+    )
 
 
-def _tune(
-    spec: Spec, role: str, choices: list[tuple[Slot, Grid[Any]]], run: Runner
-) -> list[Tuning]:
+def units_by_arm(units: Iterable[Unit], sweep: str | None) -> dict[str, list[Unit]]:
+    """Of all units that an experiment ran, those behind its rows, with the baselines'."""
+    found: dict[str, list[Unit]] = {}
+    for unit in units:
+        if unit.tuning_split is None and unit.tag_noise is None:
+            values = {"questions": unit.questions or None, "recommender": unit.recommender.label}
+            value = sweep and values.get(sweep, getattr(unit.protocol, sweep, None))
+            name = arm_name(unit.strategy.label if unit.strategy else BASELINE, value)
+            found.setdefault(name, []).append(unit)
+    return found
+
+
+def _has_tags(stages: Iterable[Stage]) -> bool:
+    return any(isinstance(stage.kind, Tags) for stage in stages)
+
+
+def _tune(spec: Spec, role: Role, slots: Sequence[Slot], run: Runner) -> list[Tuning]:
     """Try each candidate on inner splits of the slot's known ratings, and put the best in place."""
     goal, of_strategy = spec.tuning, role == "strategy"
-    inner = {"metrics": (goal.metric,), "segments": Segments(profile_size=())}
-    if not of_strategy:
-        inner |= {"strategy": None, "questions": 0}
-    choices = [(slot, grid) for slot, grid in choices if grid.axes]
+
+    def trial(unit: Unit, candidate: object, split: int) -> Unit:
+        unit = unit.changed(metrics=(goal.metric,), segments=Segments(profile_size=()))
+        unit = unit.changed(**{role: candidate}, tuning_split=split)
+        if of_strategy:
+            return unit
+        # Before any question, all models give a new user much the same list.
+        return (
+            unit.changed(strategy=Popularity())
+            if unit.protocol.begins_empty
+            else unit.baseline or unit
+        )
+
+    slots = [slot for slot in slots if slot.grids[role].axes]
     trials = [
         [
-            [slot.unit.changed(**inner, **{role: one}, fold=fold) for fold in range(goal.repeats)]
-            for one in grid.candidates
+            [trial(slot.unit, one, n) for n in range(goal.repeats)]
+            for one in slot.grids[role].candidates
         ]
-        for slot, grid in choices
+        for slot in slots
     ]
-    found = outcomes((unit for trial in trials for folds in trial for unit in folds), run)
-    cell = (slice(None), GROUPS.index(goal.group), 0, EFFECTS.index(goal.effect), 0)
-    higher = METRICS[str(goal.metric)].info.higher_is_better
+    found = outcomes((unit for each in trials for splits in each for unit in splits), run)
+    judged = HEADLINE & WHOLE & (pl.col("group") == goal.group) & (pl.col("effect") == goal.effect)
+    judged &= pl.col("metric") == goal.metric
 
-    def merit(folds: list[Unit]) -> float:
-        figures = Figures.stack([found[unit.key].headline for unit in folds])
-        value, baseline = figures.value[cell], figures.baseline[cell]
-        return float(mean(gain_pct(value, baseline, higher) if of_strategy else value))
+    @cache
+    def merit(keys: tuple[str, ...]) -> float:
+        samples = Samples.of([[found[key].figures] for key in keys]).where(judged)
+        return float(overall(samples.gains if of_strategy else samples.value)[0])
 
-    records = {}
-    for (slot, grid), trial in zip(choices, trials, strict=True):
-        merits, points = np.array([merit(folds) for folds in trial]), grid.points()
-        best = int(
-            np.nan_to_num(merits * (1 if higher or of_strategy else -1), nan=-np.inf).argmax()
-        )
-        slot.unit = slot.unit.changed(**{role: grid.candidates[best]})
-        # The arms of a repeat share the recommender's trials, and so one record.
-        records[slot.arm.name if of_strategy else trial[0][0].key, slot.unit.repeat] = Tuning(
+    records, sign = {}, 1 if of_strategy else sign_of(str(goal.metric))
+    for slot, each in zip(slots, trials, strict=True):
+        grid, unit = slot.grids[role], slot.unit
+        merits = np.array([merit(tuple(one.key for one in splits)) for splits in each])
+        best, points = int(np.nan_to_num(merits * sign, nan=-np.inf).argmax()), grid.points()
+        slot.unit = unit.changed(**{role: grid.candidates[best]})
+        # The arms of a fold share the recommender's trials, and so one record.
+        records[slot.arm.name if of_strategy else each[0][0].key, unit.repeat, unit.fold] = Tuning(
             strategy=slot.arm.name if of_strategy else None,
-            repeat=slot.unit.repeat,
+            repeat=unit.repeat,
+            fold=unit.fold,
             chosen=points[best],
             curve=[
                 Trial(parameters=p, value=v) for p, v in zip(points, or_none(merits), strict=True)

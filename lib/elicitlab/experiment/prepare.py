@@ -6,20 +6,25 @@ from typing import get_args
 
 import numpy as np
 
-from elicitlab.components import Means, Need
+from elicitlab.analysis.gates import needed_by
+from elicitlab.components import Capabilities, Need
 from elicitlab.data.dataset import Dataset
 from elicitlab.data.population import Population
 from elicitlab.errors import Refusal, unknown
 from elicitlab.experiment.limits import SpecLimits
 from elicitlab.metrics import METRICS
-from elicitlab.results import Family
+from elicitlab.protocols.holdout import Holdout
+from elicitlab.protocols.signup import NewItems, Signup
+from elicitlab.questions import Rate
+from elicitlab.results import RATES, Family
 from elicitlab.simulation.unit import ENGINE_VERSION, population_of
-from elicitlab.spec import Gate, Spec
-from elicitlab.spec.gates import BASELINE
+from elicitlab.spec import Earlier, Gate, Spec, Update
+from elicitlab.spec.experiment import SWEEPS
+from elicitlab.spec.gates import BASELINE, DEFAULT_KEEP
 
 
 def prepare(spec: Spec, dataset: Dataset, limits: SpecLimits | None = None) -> Spec:
-    """The spec with every default filled in, which is what `conduct` takes."""
+    """The spec with every default filled in, which is what `run_experiment` takes."""
     identity = {"dataset_hash": dataset.hash, "engine_version": ENGINE_VERSION}
     for key, actual in identity.items():
         if getattr(spec, key) not in (None, actual):
@@ -27,32 +32,23 @@ def prepare(spec: Spec, dataset: Dataset, limits: SpecLimits | None = None) -> S
 
     protocol = spec.protocol.first
     population = population_of(dataset, protocol)
-    spec = spec.with_default_recommender(population.ratings.implicit)
-    means = _means(spec, population)
-    for field, grid in spec.grids.items():
-        with _blame(field):
-            for candidate in grid.candidates:
-                for part in candidate.parts():
-                    part.check(means)
-    with _blame("protocol"):
-        protocol.check(means)
-    with _blame("segments"):
-        if spec.segments.rating_variance:
-            means.require("`rating_variance`", "ratings")
-        if spec.segments.profile_diversity:
-            means.require("`profile_diversity`", "features")
+    spec = spec.with_default_recommender(population.ratings.implicit, dataset.has_features)
+    spec = spec.changed(**identity, update=spec.update or _default_update(spec))
+    capabilities = _capabilities(spec, population)
+    _check_parts(spec, capabilities)
 
-    spec = spec.changed(**identity, metrics=spec.metrics or _default_metrics(spec, means))
+    spec = spec.changed(metrics=spec.metrics or _default_metrics(spec, capabilities))
     tuning = spec.tuning.model_copy(update={"metric": spec.tuning.metric or spec.lead_metric})
     for field, names in ("metrics", spec.metrics), ("tuning.metric", [str(tuning.metric)]):
         with _blame(field):
             for name in names:
-                means.require(f"`{name}`", *METRICS[name].needs)
+                capabilities.require(f"`{name}`", *METRICS[name].needs)
+    _check_behaviour(spec)
     spec = spec.changed(
-        max_repeats=spec.max_repeats or 4 * spec.repeats,
+        max_repeats=spec.max_repeats or _default_max_repeats(spec),
         relevant_above=_relevant_above(spec, population),
         tuning=tuning,
-        gates=prepare_gates(spec.gates, spec),
+        gates=prepare_gates(spec.gates, spec, spec.lead_metric, [*spec.metrics, *RATES]),
     )
 
     scenario = protocol.scenario(population, spec.seed)
@@ -63,23 +59,44 @@ def prepare(spec: Spec, dataset: Dataset, limits: SpecLimits | None = None) -> S
     return spec
 
 
-def prepare_gates(gates: Sequence[Gate], spec: Spec) -> tuple[Gate, ...]:
+def prepare_gates(
+    gates: Sequence[Gate], spec: Spec, lead_metric: str, measured: Sequence[str]
+) -> tuple[Gate, ...]:
     arms = {arm.name: arm for arm in spec.arms}
     for n, gate in enumerate(gates):
         for key, kind, given, valid in (
             ("strategy", "strategy", gate.strategy, list(arms)),
             ("against", "strategy", gate.against, [BASELINE, *arms]),
-            ("metric", "or unmeasured metric", gate.metric, list(spec.metrics)),
+            ("metric", "or unmeasured metric", gate.metric, list(measured)),
         ):
             if isinstance(given, str) and given not in valid:
                 raise Refusal(unknown(kind, given, valid), field=f"gates.{n}.{key}")
         other = arms.get(gate.against) if isinstance(gate.against, str) else None
-        if other and spec.sweep != "questions" and other.sweep != arms[gate.strategy].sweep:
+        if (
+            other
+            and spec.sweep
+            and not SWEEPS[spec.sweep]
+            and other.sweep != arms[gate.strategy].sweep
+        ):
             raise Refusal(
                 f"arms with another `{spec.sweep}` have other users; gate against the same value",
                 field=f"gates.{n}.against",
             )
-    return tuple(g.model_copy(update={"metric": g.metric or spec.lead_metric}) for g in gates)
+    return tuple(_with_defaults(gate, lead_metric) for gate in gates)
+
+
+def _with_defaults(gate: Gate, lead_metric: str) -> Gate:
+    defaults: dict[str, object] = {"metric": gate.metric or lead_metric}
+    if gate.keep is None and gate.min_gain_pct is None and gate.against != BASELINE:
+        defaults["keep"] = DEFAULT_KEEP
+    if gate.metric in RATES:  # they are the same in each group and under each effect
+        defaults |= {"group": "active", "effect": "learning"}
+    gate = gate.model_copy(update=defaults)
+    if isinstance(gate.against, Earlier) and gate.against.results:
+        return gate.model_copy(
+            update={"against": Earlier(results=needed_by(gate, gate.against.results))}
+        )
+    return gate
 
 
 @contextmanager
@@ -91,24 +108,88 @@ def _blame(field: str) -> Iterator[None]:
         raise
 
 
-def _means(spec: Spec, population: Population) -> Means:
-    offered: set[Need] = spec.recommender.first.offers()
+def _default_update(spec: Spec) -> Update:
+    can_fold_in = all("fold_in" in grid.first.offers() for grid in spec.recommenders)
+    return "fold_in" if spec.protocol.first.begins_empty and can_fold_in else "retrain"
+
+
+def _default_max_repeats(spec: Spec) -> int:
+    """Users with a profile gain little, so a gate on a share of that gain needs many repeats."""
+    by_share = any(gate.min_gain_pct is None for gate in spec.gates)
+    return max(4 * spec.repeats, 320 * (by_share and isinstance(spec.protocol.first, Holdout)))
+
+
+def _capabilities(spec: Spec, population: Population) -> Capabilities:
+    """What all of the spec's recommenders offer."""
+    offered: set[Need] = set.intersection(*(grid.first.offers() for grid in spec.recommenders))
+    if spec.update == "fold_in" and "fold_in" not in offered:
+        raise Refusal("this recommender cannot fold in; set `update: retrain`", field="update")
+    if spec.update != "fold_in":
+        offered.discard("fold_in")
+    if spec.protocol.first.begins_empty:
+        offered.add("new_users")
     if population.features.total:
         offered.add("features")
     if population.ratings.implicit:
         offered.discard("predictions")
     else:
         offered.add("ratings")
-    return Means(frozenset(offered), population.ratings.n_users, population.ratings.n_items)
+    return Capabilities(frozenset(offered), population)
 
 
-def _default_metrics(spec: Spec, means: Means) -> tuple[str, ...]:
+def _check_parts(spec: Spec, capabilities: Capabilities) -> None:
     protocol = spec.protocol.first
-    possible = [name for name, metric in METRICS.items() if means.offered.issuperset(metric.needs)]
-    possible.sort(key=lambda name: get_args(Family).index(METRICS[name].info.family))
-    first = [name for name in protocol.first_metrics if name in possible]
-    others = possible if protocol.lists_by_default or not first else []
-    return tuple(dict.fromkeys(first + others))
+    for field, grid in spec.grids.items():
+        with _blame(field):
+            for part in (part for candidate in grid.candidates for part in candidate.parts()):
+                part.check(capabilities)
+                if part.external and isinstance(protocol, NewItems):
+                    raise Refusal(
+                        "`new_items` opens no turns; use a built-in strategy and recommender"
+                    )
+    for n, grid in enumerate(spec.strategies):
+        for stage in (stage for each in grid.candidates for stage in each.stages(1)):
+            if not isinstance(stage.kind, Rate) and not protocol.serves_any_kind:
+                message = f"`{stage.kind.kind}` questions need `signup`, or one round of `holdout`"
+                raise Refusal(message, field=f"strategies.{n}")
+        if len({tuple(stage.screens for stage in each.stages(1)) for each in grid.candidates}) > 1:
+            raise Refusal(
+                "more `questions` always gain more, so sweep them; do not tune them",
+                field=f"strategies.{n}",
+            )
+    with _blame("protocol"):
+        protocol.check(capabilities)
+    with _blame("segments"):
+        capabilities.require_attributes(spec.segments.attributes)
+        if spec.segments.rating_variance:
+            capabilities.require("`rating_variance`", "ratings")
+        if spec.segments.profile_diversity:
+            capabilities.require("`profile_diversity`", "features")
+
+
+def _check_behaviour(spec: Spec) -> None:
+    protocol = spec.protocol.first
+    if spec.behaviour.patience and not (isinstance(protocol, Signup) and protocol.serves_any_kind):
+        raise Refusal("only a `signup` has users who leave", field="behaviour.patience")
+    if spec.behaviour.leavers == "lost" and not all(
+        METRICS[name].of_lists for name in spec.metrics
+    ):
+        raise Refusal(
+            "a lost user has no predicted ratings; measure lists alone, or `keep` the leavers",
+            field="behaviour.leavers",
+        )
+
+
+def _default_metrics(spec: Spec, capabilities: Capabilities) -> tuple[str, ...]:
+    possible = [
+        name for name, metric in METRICS.items() if capabilities.offered.issuperset(metric.needs)
+    ]
+    possible.sort(
+        key=lambda name: (name != "ndcg", get_args(Family).index(METRICS[name].info.family))
+    )
+    return tuple(
+        [name for name in spec.protocol.first.default_metrics if name in possible] or possible
+    )
 
 
 def _relevant_above(spec: Spec, population: Population) -> float | None:

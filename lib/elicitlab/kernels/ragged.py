@@ -1,5 +1,6 @@
 """One list of any length for each user (or item), laid end to end."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,12 +25,20 @@ class Ragged(NamedTuple):
         return Ragged(np.zeros(rows + 1, np.int64), np.empty(0, np.int32))
 
     @staticmethod
+    def of_rows(rows: Sequence[Sequence[int] | IndexArray]) -> "Ragged":
+        members = np.concatenate([np.empty(0, np.int32), *(np.asarray(r, np.int32) for r in rows)])
+        return Ragged(starts_of(np.array([len(row) for row in rows], np.int64)), members)
+
+    @staticmethod
     def of_lists(lists: IndexArray, owners: IndexArray, rows: int) -> "Ragged":
         """From padded lists, one for each of `owners`."""
         lists = lists[np.argsort(owners)]
         sizes = np.zeros(rows, np.int64)
         sizes[np.sort(owners)] = np.count_nonzero(lists != NO_ITEM, axis=1)
         return Ragged(starts_of(sizes), lists[lists != NO_ITEM])
+
+    def row(self, row: int) -> IndexArray:
+        return self.members[self.starts[row] : self.starts[row + 1]]
 
     def to_lists(self, rows: IndexArray, length: int) -> IndexArray:
         """Some rows, cut or padded to one length."""
@@ -38,6 +47,12 @@ class Ragged(NamedTuple):
         lists = np.full(places.shape, NO_ITEM, np.int32)
         lists[inside] = self.members[places[inside]]
         return lists
+
+    def places_of(self, rows: IndexArray) -> tuple[Int64Array, Int64Array]:
+        """For a `Ragged` of just these rows: its `starts`, and where its members stand here."""
+        sizes = self.sizes[rows]
+        starts = starts_of(sizes)
+        return starts, np.arange(starts[-1]) + np.repeat(self.starts[rows] - starts[:-1], sizes)
 
     @property
     def sizes(self) -> Int64Array:

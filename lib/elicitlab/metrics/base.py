@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import ClassVar, TypeAlias
 
 from elicitlab.arrays import Float64Array, Int64Array
 from elicitlab.components import Need
@@ -42,6 +42,7 @@ class CatalogueMetric(_Described):
     """One value for a group, from how often each item of the catalogue was recommended to it."""
 
     measure: OfCounts
+    power: ClassVar[int] = 1
 
 
 Metric: TypeAlias = UserMetric | CatalogueMetric

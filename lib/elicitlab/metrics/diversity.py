@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from elicitlab.arrays import NO_ITEM, BoolArray, Float64Array, IndexArray, Int64Array
+from elicitlab.arrays import NO_ITEM, BoolArray, Float64Array, IndexArray, Int64Array, ratio
 from elicitlab.data.ratings import HIGHEST
 from elicitlab.kernels import kernel
 from elicitlab.kernels.ragged import Ragged
 from elicitlab.metrics.base import selection_metric, user_metric
-from elicitlab.metrics.lists import Exam, Lists, Selection, share
+from elicitlab.metrics.lists import Lists, Selection, TestSet
 
 _ALPHA = 0.5
 
@@ -17,17 +17,17 @@ def eild(lists: Lists, selection: Selection) -> Float64Array:
     """Expected intra-list distance: a listed item's mean distance to the others."""
     total, _, pairs = lists.distances(lists.chosen(selection))
     return lists.per_entry(
-        share(total, np.maximum(pairs - 1, 0)), selection
+        ratio(total, np.maximum(pairs - 1, 0)), selection
     )  # less the item itself
 
 
 @selection_metric("diversity", "features")
 def subtopic_recall(lists: Lists, selection: Selection) -> Float64Array:
     """The share of all features that the list covers."""
-    everything = np.ones(lists.exam.cutoff)
+    everything = np.ones(lists.test_set.cutoff)
     return (
         _cascade(lists, selection, np.where(selection, 1.0, 0), everything)
-        / lists.exam.features.total
+        / lists.test_set.features.total
     )
 
 
@@ -35,16 +35,17 @@ def subtopic_recall(lists: Lists, selection: Selection) -> Float64Array:
 def alpha_ndcg(lists: Lists) -> Float64Array:
     """An nDCG in which a hit gains 1 for each feature, halved by each earlier hit with it."""
     gained = (
-        _cascade(lists, lists.hits, np.where(lists.hits, _ALPHA, 0), lists.exam.discounts) / _ALPHA
+        _cascade(lists, lists.hits, np.where(lists.hits, _ALPHA, 0), lists.test_set.discounts)
+        / _ALPHA
     )
-    return lists.if_relevant(share(gained, lists.exam.once(_ideal_alpha_dcg)))
+    return lists.if_relevant(ratio(gained, lists.test_set.once(_ideal_alpha_dcg)))
 
 
 @user_metric("diversity", "features")
 def err_ia(lists: Lists) -> Float64Array:
     """Intent-aware expected reciprocal rank: how soon each of the user's interests is satisfied."""
-    chances = lists.at_hits((np.exp2(lists.exam.stars) - 1) / 2**HIGHEST)
-    reciprocals = 1 / np.arange(1, lists.exam.cutoff + 1)
+    chances = lists.at_hits((np.exp2(lists.test_set.stars) - 1) / 2**HIGHEST)
+    reciprocals = 1 / np.arange(1, lists.test_set.cutoff + 1)
     return lists.if_relevant(_cascade(lists, lists.hits, chances, reciprocals, by_profile=True))
 
 
@@ -59,7 +60,8 @@ def _cascade(
 
     All features weigh 1, or each its share of the features in the user's profile.
     """
-    users, (of_item, total) = lists.exam.users, lists.exam.features
+    users, features = lists.test_set.users, lists.test_set.features
+    of_item, total = features.of_item, features.total
     items, gained = np.where(selection, lists.items, NO_ITEM), np.zeros(len(users))
     profiles = lists.known.profiles if by_profile else Ragged.empty(lists.known.n_users)
     owner, left = np.full(total, -1), np.empty(total)
@@ -100,11 +102,13 @@ def _read(
         gained[row] /= max(mentions, 1)
 
 
-def _ideal_alpha_dcg(exam: Exam) -> Float64Array:
-    relevant, (of_item, total) = exam.relevant, exam.features
+def _ideal_alpha_dcg(test_set: TestSet) -> Float64Array:
+    relevant, of_item, total = test_set.relevant, test_set.features.of_item, test_set.features.total
     ideal, taken = np.zeros(relevant.n_users), np.zeros(len(relevant), np.bool_)
-    _greedy(relevant.profiles, of_item, exam.ties, exam.discounts, np.ones(total), taken, ideal)
-    return ideal[exam.users]
+    _greedy(
+        relevant.profiles, of_item, test_set.ties, test_set.discounts, np.ones(total), taken, ideal
+    )
+    return ideal[test_set.users]
 
 
 @kernel

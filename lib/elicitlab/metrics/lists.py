@@ -1,90 +1,96 @@
 """The parts that metrics are composed from, each computed at most once."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, TypeAlias, TypeVar
+from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
-from elicitlab.arrays import NO_ITEM, BoolArray, Float32Array, Float64Array, IndexArray, Int64Array
+from elicitlab.arrays import (
+    NO_ITEM,
+    BoolArray,
+    Float32Array,
+    Float64Array,
+    IndexArray,
+    Int64Array,
+    ratio,
+)
 from elicitlab.data.population import Features, Scale
 from elicitlab.data.ratings import HIGHEST, Ratings
 from elicitlab.kernels.ragged import Ragged
+from elicitlab.memo import Memo, cached
 from elicitlab.metrics.distances import Distances, jaccard
-
-T = TypeVar("T")
 
 Selection: TypeAlias = BoolArray
 """Marks some entries of the lists."""
 
 
 @dataclass(frozen=True, eq=False)
-class Exam:
+class TestSet(Memo):
     """One round's test, which is the same in every arm and under both effects."""
 
-    test: Ratings
+    __test__ = False  # its name would make pytest collect it
+
+    ratings: Ratings
     threshold: float
+    """A rating above it is relevant."""
     cutoff: int
     features: Features
     scale: Scale
     ties: IndexArray
-    _shared: dict[object, Any] = field(default_factory=dict)
 
-    @cached_property
+    @cached
     def users(self) -> IndexArray:
         """Those who have a test rating. Every array of a metric has one row for each."""
-        return np.flatnonzero(self.test.sizes).astype(np.int32)
+        return np.flatnonzero(self.ratings.sizes).astype(np.int32)
 
-    @cached_property
+    @cached
     def relevant(self) -> Ratings:
-        return self.test.where(self.test.values > self.threshold)
+        return self.ratings.where(self.ratings.values > self.threshold)
 
-    @cached_property
+    @cached
     def n_relevant(self) -> Int64Array:
         return self.relevant.sizes[self.users]
 
-    @cached_property
+    @cached
     def stars(self) -> Float64Array:
         """Each relevant rating on 1 to 5. Implicit events are all alike."""
         values = self.relevant.values.astype(np.float64)
-        return np.full_like(values, HIGHEST) if self.test.implicit else values
+        return np.full_like(values, HIGHEST) if self.ratings.implicit else values
 
-    @cached_property
+    @cached
     def discounts(self) -> Float64Array:
         return np.asarray(1 / np.log2(np.arange(self.cutoff) + 2.0))
-
-    def once(self, compute: Callable[["Exam"], T]) -> T:
-        """Something that depends on the test alone, such as an ideal list's gain."""
-        if compute not in self._shared:
-            self._shared[compute] = compute(self)
-        result: T = self._shared[compute]
-        return result
 
 
 @dataclass(frozen=True, eq=False)
 class Lists:
-    """What one arm recommended and predicted, beside the known ratings that metrics refer to."""
+    """What one arm recommended and predicted. A metric gives one value for each row of `items`."""
 
-    exam: Exam
+    test_set: TestSet
     items: IndexArray
-    known: Ratings
+    """`test_set.users` × the cutoff."""
+    get_known: Callable[[], Ratings]
     predicted: Float32Array
     """One for each test rating, if a metric needs them."""
 
-    @cached_property
+    @cached
+    def known(self) -> Ratings:
+        return self.get_known()
+
+    @cached
     def listed(self) -> Selection:
         return np.not_equal(self.items, NO_ITEM)
 
-    @cached_property
+    @cached
     def _places(self) -> Int64Array:
-        return self.exam.relevant.locate(self.exam.users, self.items)
+        return self.test_set.relevant.locate(self.test_set.users, self.items)
 
-    @cached_property
+    @cached
     def hits(self) -> Selection:
         return self._places >= 0
 
-    @cached_property
+    @cached
     def n_hits(self) -> Float64Array:
         return row_sums(self.hits)
 
@@ -92,42 +98,37 @@ class Lists:
         """Lay one number for each relevant rating out on the lists, with 0 at each miss."""
         return np.append(of_relevant, 0)[self._places]
 
-    @cached_property
+    @cached
     def popularity(self) -> Int64Array:
         return self.known.popularity.take(self.items)
 
-    @cached_property
+    @cached
     def to_profile(self) -> Distances:
         return self.distances(self.known.profiles)
 
     def distances(self, others: Ragged) -> Distances:
         """From each listed item to its user's row of `others`."""
-        users, starts = self.exam.users, np.arange(len(self.items) + 1) * self.exam.cutoff
-        flat = jaccard(Ragged(starts, self.items.ravel()), users, others, self.exam.features)
+        users, starts = self.test_set.users, np.arange(len(self.items) + 1) * self.test_set.cutoff
+        flat = jaccard(Ragged(starts, self.items.ravel()), users, others, self.test_set.features)
         return Distances(*(part.reshape(self.items.shape) for part in flat))
 
     def chosen(self, selection: Selection) -> Ragged:
         items = np.where(selection, self.items, NO_ITEM)
-        return Ragged.of_lists(items, self.exam.users, self.known.n_users)
+        return Ragged.of_lists(items, self.test_set.users, self.known.n_users)
 
-    @cached_property
+    @cached
     def _lengths(self) -> Float64Array:
         return row_sums(self.listed)
 
     def per_entry(self, terms: Float64Array | Int64Array, selection: Selection) -> Float64Array:
         """The sum of the selected terms over the list's length; 0 for an empty list."""
-        return share(row_sums(terms * selection), self._lengths)
+        return ratio(row_sums(terms * selection), self._lengths)
 
     def if_relevant(self, values: Float64Array) -> Float64Array:
         """Leave out the users who have no relevant test item."""
-        return np.where(self.exam.n_relevant > 0, values, np.nan)
+        return np.where(self.test_set.n_relevant > 0, values, np.nan)
 
 
 def row_sums(matrix: Float64Array | Int64Array | BoolArray) -> Float64Array:
     # Several times as fast as `sum` on rows this short.
     return matrix.astype(np.float64, copy=False) @ np.ones(matrix.shape[1])
-
-
-def share(part: Float64Array | Int64Array, whole: Float64Array | Int64Array) -> Float64Array:
-    """A quotient in which a mean of nothing is 0."""
-    return np.divide(part, whole, out=np.zeros(part.shape), where=whole != 0)

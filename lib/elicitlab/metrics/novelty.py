@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from elicitlab.arrays import Float64Array
+from elicitlab.arrays import Float64Array, ratio
 from elicitlab.metrics.base import selection_metric, user_metric
-from elicitlab.metrics.lists import Lists, Selection, share
+from elicitlab.metrics.lists import Lists, Selection
 
 
 @selection_metric("novelty")
@@ -25,7 +25,7 @@ def efd(lists: Lists, selection: Selection) -> Float64Array:
 @selection_metric("novelty", "features")
 def epd(lists: Lists, selection: Selection) -> Float64Array:
     """Expected profile distance: a listed item's mean distance to what the user has rated."""
-    return lists.per_entry(share(lists.to_profile.total, lists.to_profile.pairs), selection)
+    return lists.per_entry(ratio(lists.to_profile.total, lists.to_profile.pairs), selection)
 
 
 @selection_metric("serendipity", "features")

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from elicitlab.arrays import Float32Array, Float64Array, IndexArray
+from elicitlab.arrays import Float32Array, Float64Array, IndexArray, ratio
 from elicitlab.data.ratings import HIGHEST, LOWEST, Ratings
 from elicitlab.metrics.base import user_metric
-from elicitlab.metrics.lists import Lists, share
+from elicitlab.metrics.lists import Lists
 
 
 @user_metric("error", "predictions", higher=False, by_rating=True)
@@ -23,9 +23,9 @@ def rmse(lists: Lists) -> Float64Array:
 @user_metric("accuracy", "predictions")
 def ndcg_rated(lists: Lists) -> Float64Array:
     """The nDCG of a user's test items (two or more) in predicted order; the gain is the rating."""
-    exam = lists.exam
-    values = ndcg_by_user(exam.test, lists.predicted, exam.ties)
-    return np.where(exam.test.sizes > 1, values, np.nan)[exam.users]
+    test_set = lists.test_set
+    values = ndcg_by_user(test_set.ratings, lists.predicted, test_set.ties)
+    return np.where(test_set.ratings.sizes > 1, values, np.nan)[test_set.users]
 
 
 def errors(ratings: Ratings, predicted: Float32Array) -> Float32Array:
@@ -38,10 +38,10 @@ def ndcg_by_user(ratings: Ratings, predicted: Float32Array, ties: IndexArray) ->
     def dcg(*order: Float32Array | IndexArray) -> Float64Array:
         return ratings.sum_by_user(ratings.values[np.lexsort((*order, ratings.users))] * discounts)
 
-    return share(dcg(ties[ratings.items], -predicted), dcg(-ratings.values))
+    return ratio(dcg(ties[ratings.items], -predicted), dcg(-ratings.values))
 
 
 def _mean_error(lists: Lists, power: int) -> Float64Array:
-    test, per_star = lists.exam.test, lists.exam.scale.per_star
+    test, per_star = lists.test_set.ratings, lists.test_set.scale.per_star
     terms = np.abs(errors(test, lists.predicted).astype(np.float64) * per_star) ** power
-    return share(test.sum_by_user(terms), test.sizes)[lists.exam.users]
+    return ratio(test.sum_by_user(terms), test.sizes)[lists.test_set.users]

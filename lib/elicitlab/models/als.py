@@ -7,7 +7,6 @@ import numpy as np
 from pydantic import Field
 
 from elicitlab.arrays import Float32Array, IndexArray, Int64Array
-from elicitlab.data.knowledge import Knowledge
 from elicitlab.data.ratings import Ratings
 from elicitlab.interrupts import checkpoint
 from elicitlab.kernels import kernel
@@ -31,6 +30,7 @@ from elicitlab.kernels.rows import (
 )
 from elicitlab.models.base import RECOMMENDERS
 from elicitlab.models.factors import Factorisation, Factors
+from elicitlab.models.least_squares import UserLoss
 
 _AHEAD = 2
 
@@ -60,8 +60,8 @@ class Als(Factorisation):
     regularization: float = Field(0.1, ge=1e-4, le=1e6, description="λ, the penalty on all factors")
     iterations: int = Field(20, ge=1, le=1000, description="Passes over the users and the items")
 
-    def fit(self, knowledge: Knowledge) -> Factors:
-        return self.factorise(knowledge.known, knowledge.seed)
+    def user_loss(self, factors: Factors, known: Ratings) -> UserLoss:
+        return UserLoss.of_ranking(known, factors.items, self.alpha, self.regularization)
 
     def factorise(self, known: Ratings, seed: int) -> Factors:
         users, items = self.initial(known, seed, spread=0.1)

@@ -1,16 +1,23 @@
 """Models whose score is the product of a user's and an item's factors."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from pydantic import Field
 
 from elicitlab.arrays import Float32Array, IndexArray
 from elicitlab.data.ratings import Ratings
+from elicitlab.data.training import TrainingData
 from elicitlab.kernels import kernel
 from elicitlab.kernels.rows import as_rows
-from elicitlab.models.base import Model, Recommender
+from elicitlab.memo import cached
+from elicitlab.models.base import Model, Stored
+from elicitlab.models.cold_start import ColdStarted, Personalised
+from elicitlab.models.least_squares import UserLoss
+from elicitlab.models.targets import FactorTargets, Targets
+from elicitlab.questions import ResponseLog
 from elicitlab.seeds import stream
 
 MOST_FACTORS = 512
@@ -20,6 +27,8 @@ MOST_FACTORS = 512
 class Factors(Model):
     users: Float32Array
     items: Float32Array
+    loss: Callable[[], UserLoss] | None = None
+    """What folding in minimises."""
 
     def scores(self, users: IndexArray) -> Float32Array:
         return self.users[users] @ self._item_columns
@@ -29,12 +38,53 @@ class Factors(Model):
         _products(self.users, self.items, ratings.users, ratings.items, out)
         return out
 
-    @cached_property
+    def fold_in(self, log: ResponseLog) -> Model:
+        return replace(self, users=self._loss.refit(self.users, log)) if log.parts else self
+
+    def stored(self) -> Stored:
+        return [self.users, self.items]
+
+    @cached
+    def _loss(self) -> UserLoss:
+        assert self.loss is not None
+        return self.loss()
+
+    @cached
     def _item_columns(self) -> Float32Array:
         return np.ascontiguousarray(self.items.T)
 
 
-class Factorisation(Recommender):
+class FactorRecommender(Personalised):
+    @abstractmethod
+    def factorise(self, known: Ratings, seed: int) -> Factors:
+        """A user with no known rating gets the vector from which a plain fold-in starts."""
+
+    @abstractmethod
+    def user_loss(self, factors: Factors, known: Ratings) -> UserLoss: ...
+
+    def prior(self, factors: Factors, known: Ratings) -> Float32Array:
+        """The factors of a user of whom nothing is known: by default, the mean user's."""
+        trained = factors.users[known.sizes > 0]
+        return np.asarray(trained.sum(axis=0, dtype=np.float64) / max(len(trained), 1), np.float32)
+
+    def train(self, training: TrainingData) -> Model:
+        return self._with_loss(self.factorise(training.known, training.seed), training.known)
+
+    def restore(self, training: TrainingData, stored: Stored) -> Model:
+        users, items = stored
+        return ColdStarted(self, training, self._with_loss(Factors(users, items), training.known))
+
+    def targets(self, model: Model, training: TrainingData) -> Targets:
+        assert isinstance(model, Factors)
+        return FactorTargets(
+            self.prior(model, training.known), model.users.__getitem__, model.items
+        )
+
+    def _with_loss(self, factors: Factors, known: Ratings) -> Factors:
+        return replace(factors, loss=lambda: self.user_loss(factors, known))
+
+
+class Factorisation(FactorRecommender):
     factors: int = Field(20, ge=1, le=MOST_FACTORS, description="Length of each vector")
 
     def initial(

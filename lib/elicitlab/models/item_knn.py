@@ -7,13 +7,15 @@ from pydantic import Field
 from scipy.sparse import csr_array
 
 from elicitlab.arrays import Float32Array, IndexArray, Int64Array
-from elicitlab.data.knowledge import Knowledge
 from elicitlab.data.ratings import Ratings
+from elicitlab.data.training import TrainingData
 from elicitlab.interrupts import checkpoint
 from elicitlab.kernels import kernel
 from elicitlab.kernels.ragged import starts_of
-from elicitlab.models.base import RECOMMENDERS, Recommender
-from elicitlab.models.item_weights import ItemWeights, as_sparse
+from elicitlab.kernels.ranking import insert_ranked
+from elicitlab.models.base import RECOMMENDERS
+from elicitlab.models.cold_start import Personalised
+from elicitlab.models.item_weights import ItemWeights
 
 Neighbours = Annotated[
     int, Field(ge=1, le=1000, description="How many similar items each item points to")
@@ -37,7 +39,7 @@ class _Nearest(NamedTuple):
 
 
 @RECOMMENDERS.register("item_knn")
-class ItemKnn(Recommender):
+class ItemKnn(Personalised):
     """Each rated item adds rating × cosine to the scores of its nearest items. It only ranks.
 
     The cosine is between two items' ratings on 1 to 5, with 0 where a user gave none.
@@ -45,16 +47,15 @@ class ItemKnn(Recommender):
 
     neighbours: Neighbours = 50
 
-    def fit(self, knowledge: Knowledge) -> ItemWeights:
-        return self.link(knowledge.known, knowledge.ties)
+    def train(self, training: TrainingData) -> ItemWeights:
+        return self.link(training.known, training.ties)
 
     def link(self, known: Ratings, ties: IndexArray) -> ItemWeights:
         items, raters = known.n_items, known.by_item
-        lengths = np.sqrt(raters.sum_by_user(raters.values**2))
+        lengths = np.sqrt(known.sum_by_item(known.values**2))
         shrink = (1 / np.where(lengths > 0, lengths, 1)).astype(np.float32)
         by_item = _Rows(raters.starts, raters.items, raters.values)
-        in_order = raters.by_item
-        by_user = _Rows(in_order.starts, in_order.items, in_order.values)
+        by_user = _Rows(known.starts, known.items, known.values)
         shape = items, self.neighbours
         nearest = _Nearest(
             np.zeros(shape, np.int32),
@@ -68,10 +69,12 @@ class ItemKnn(Recommender):
             checkpoint()
             count = _multiply(item, by_item, by_user, passed, products, met)
             others = met[:count] if count <= len(met) else catalogue[item + 1 :]
-            _introduce(item, others, products, shrink, nearest)
+            _offer_as_neighbours(item, others, products, shrink, nearest)
         found, cosines = nearest.scores > 0, nearest.scores * shrink[:, None]
         rows = cosines[found], nearest.items[found], starts_of(found.sum(axis=1))
-        return ItemWeights(as_sparse(known), csr_array(rows, (items, items)))
+        return ItemWeights(
+            known, Ratings.to_sparse, known.to_sparse(), csr_array(rows, (items, items))
+        )
 
     def memory(self, users: int, items: int) -> int:
         return 40 * self.neighbours * items
@@ -106,7 +109,7 @@ def _multiply(
 
 
 @kernel
-def _introduce(
+def _offer_as_neighbours(
     item: int, others: IndexArray, products: Float32Array, shrink: Float32Array, nearest: _Nearest
 ) -> None:
     """Offer the item and each other to one another as neighbours, and leave `products` all zero."""
@@ -115,21 +118,12 @@ def _introduce(
         product, products[other] = products[other], 0
         if product > 0:
             if product * shrink[other] >= floors[item]:
-                _insert(nearest, item, np.int64(other), product * shrink[other])
+                _insert(nearest, item, int(other), product * shrink[other])
             if product * shrink[item] >= floors[other]:
-                _insert(nearest, np.int64(other), item, product * shrink[item])
+                _insert(nearest, int(other), item, product * shrink[item])
 
 
 @kernel
-def _insert(nearest: _Nearest, item: int | np.int64, other: int | np.int64, score: float) -> None:
-    listed, best, ties = nearest.items[item], nearest.scores[item], nearest.ties
-    at = len(best)
-    while at > 0 and (
-        score > best[at - 1] or (score == best[at - 1] and ties[other] < ties[listed[at - 1]])
-    ):
-        if at < len(best):
-            best[at], listed[at] = best[at - 1], listed[at - 1]
-        at -= 1
-    if at < len(best):
-        best[at], listed[at] = score, other
-        nearest.floors[item] = best[-1]
+def _insert(nearest: _Nearest, item: int, other: int, score: np.float32) -> None:
+    insert_ranked(nearest.items[item], nearest.scores[item], other, score, nearest.ties)
+    nearest.floors[item] = nearest.scores[item, -1]

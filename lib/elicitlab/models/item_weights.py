@@ -1,29 +1,29 @@
 """Models in which each item that a user rated adds its own weights to the other items' scores."""
 
-from dataclasses import dataclass
-from typing import TypeAlias
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from elicitlab.arrays import Float32Array, IndexArray
-from elicitlab.data.ratings import Ratings
+from elicitlab.data.ratings import Ratings, SparseArray
 from elicitlab.models.base import Model
-
-Sparse: TypeAlias = "csr_array[np.float32, tuple[int, int]]"
-
-
-def as_sparse(ratings: Ratings) -> Sparse:
-    shape = ratings.n_users, ratings.n_items
-    return csr_array((ratings.values, ratings.items, ratings.starts), shape)
+from elicitlab.questions import ResponseLog
 
 
 @dataclass(frozen=True, eq=False)
 class ItemWeights(Model):
-    profiles: Sparse
-    weights: "Sparse | Float32Array"
-    """Row `i` is what a rating of item `i` adds, for each unit of its value."""
+    known: Ratings
+    to_inputs: Callable[[Ratings], SparseArray]
+    inputs: SparseArray
+    """Users × the rows of `weights`."""
+    weights: "SparseArray | Float32Array"
+    """Row `i` is what one unit of input `i` adds to each item's score."""
 
     def scores(self, users: IndexArray) -> Float32Array:
-        scores = self.profiles[users] @ self.weights
+        scores = self.inputs[users] @ self.weights
         return scores if isinstance(scores, np.ndarray) else scores.toarray()
+
+    def fold_in(self, log: ResponseLog) -> "ItemWeights":
+        new = log.new_ratings(self.known)
+        return replace(self, inputs=self.inputs + self.to_inputs(new)) if len(new) else self

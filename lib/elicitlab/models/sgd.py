@@ -8,7 +8,6 @@ from pydantic import Field
 
 from elicitlab.arrays import Float32Array, IndexArray, Int64Array
 from elicitlab.components import Need
-from elicitlab.data.knowledge import Knowledge
 from elicitlab.data.ratings import MIDDLE, Ratings
 from elicitlab.errors import Refusal
 from elicitlab.interrupts import checkpoint
@@ -17,6 +16,7 @@ from elicitlab.kernels.ragged import Ragged, starts_of
 from elicitlab.kernels.rows import Width, axpy, dot, fill, load, multiply, prefetch, store, width_of
 from elicitlab.models.base import RECOMMENDERS
 from elicitlab.models.factors import MOST_FACTORS, Factorisation, Factors
+from elicitlab.models.least_squares import UserLoss
 from elicitlab.seeds import stream
 
 _AHEAD = 12
@@ -43,15 +43,22 @@ class Sgd(Factorisation):
     regularization: float = Field(0.02, ge=0, le=5, description="λ, on biases and factors")
 
     def offers(self) -> set[Need]:
-        return {"scores", "predictions"}
+        return super().offers() | {"predictions"}
 
-    def fit(self, knowledge: Knowledge) -> Factors:
-        return self.factorise(knowledge.known, knowledge.seed)
+    def prior(self, factors: Factors, known: Ratings) -> Float32Array:
+        """No taste and no bias, which is where the penalty pulls every user."""
+        return np.append(
+            np.zeros(self.factors, np.float32), np.array([_mean(known), 1], np.float32)
+        )
+
+    def user_loss(self, factors: Factors, known: Ratings) -> UserLoss:
+        errors = factors.scores_of(known) - known.values
+        return UserLoss.of_predictions(known, factors.users, factors.items, errors)
 
     def factorise(self, known: Ratings, seed: int) -> Factors:
         users, items = self.initial(known, seed, spread=0.1)
         user_bias, item_bias = (np.zeros(len(rows), np.float32) for rows in (users, items))
-        mean = np.float32(known.values.mean(dtype=np.float64) if len(known) else MIDDLE)
+        mean = _mean(known)
         visits = _shuffled(known, seed)
         visits["value"] -= mean
         rate = np.float32(self.learning_rate)
@@ -66,6 +73,10 @@ class Sgd(Factorisation):
             np.column_stack([users[:, : self.factors], user_bias + mean, np.ones_like(user_bias)]),
             np.column_stack([items[:, : self.factors], np.ones_like(item_bias), item_bias]),
         )
+
+
+def _mean(known: Ratings) -> np.float32:
+    return np.float32(known.values.mean(dtype=np.float64) if len(known) else MIDDLE)
 
 
 def _shuffled(known: Ratings, seed: int) -> _Visits:

@@ -9,17 +9,34 @@ from elicitlab.protocols.scenario import Scenario
 
 
 class Protocol(Realism):
-    default_recommender: ClassVar[str]
-    first_metrics: ClassVar[tuple[str, ...]]
-    """The metrics that lead the results, where they are measured."""
-    lists_by_default: ClassVar[bool]
+    default_repeats: ClassVar[int] = 10
+    default_metrics: ClassVar[tuple[str, ...]] = ()
+    """Without any that the recommender allows, all metrics are measured."""
+
+    @property
+    def begins_empty(self) -> bool:
+        """Whether the users who are asked have no known rating."""
+        return False
+
+    @property
+    def serves_any_kind(self) -> bool:
+        """Whether it can put other questions than `rate`. It takes one interview of users."""
+        return False
+
+    @property
+    def n_folds(self) -> int:
+        """The scenarios in one repeat. Each has other active users."""
+        return 1
+
+    def default_recommender(self, implicit: bool) -> str:
+        return "linear" if self.begins_empty else "als"
 
     @abstractmethod
     def population(self, dataset: Dataset) -> Population:
         """Apply the filters. Refuses, with a setting that would work, data that cannot be used."""
 
     @abstractmethod
-    def scenario(self, population: Population, seed: int) -> Scenario: ...
+    def scenario(self, population: Population, seed: int, fold: int = 0) -> Scenario: ...
 
     @abstractmethod
     def validation(self, scenario: Scenario, seed: int) -> Scenario:

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from elicitlab.arrays import Int64Array
-from elicitlab.components import Component, Means
+from elicitlab.arrays import BoolArray, Int64Array
+from elicitlab.components import Capabilities, Component
 from elicitlab.data.ratings import Ratings
 from elicitlab.protocols.scenario import NEVER, Scenario
 from elicitlab.seeds import stream
@@ -30,13 +30,22 @@ class Realism(Component):
     debias_exponent: float = Field(1, ge=0, le=4, description="Of n(item) in those weights")
     debias_fraction: float = Field(0.5, gt=0, le=1, description="Of the test set that is drawn")
 
-    def check(self, means: Means) -> None:
+    def check(self, capabilities: Capabilities) -> None:
         if self.balance_hidden:
-            means.require("`balance_hidden`", "ratings")
+            capabilities.require("`balance_hidden`", "ratings")
 
     def realistic(self, scenario: Scenario, seed: int) -> Scenario:
-        ratings = scenario.population.ratings
-        hidden, tested = scenario.hidden.copy(), scenario.tested.copy()
+        ratings, tested = scenario.population.ratings, scenario.tested
+        if self.debias_test:
+            tested = tested.copy()
+            tested[self._undrawn(ratings, np.flatnonzero(tested != NEVER), seed)] = NEVER
+        return replace(
+            scenario, hidden=self.answerable(ratings, scenario.hidden, seed), tested=tested
+        )
+
+    def answerable(self, ratings: Ratings, hidden: BoolArray, seed: int) -> BoolArray:
+        """What these options leave of some hidden ratings."""
+        hidden = hidden.copy()
         if self.balance_hidden:
             places = stream(seed, "balance").permutation(np.flatnonzero(hidden))
             stars = np.rint(ratings.values[places])
@@ -45,12 +54,14 @@ class Realism(Component):
                 hidden[places[stars == value][counts.min() :]] = False
         if self.answer_probability < 1:
             hidden &= stream(seed, "skipping").random(len(hidden)) < self.answer_probability
-        if self.debias_test:
-            tested[self._undrawn(ratings, np.flatnonzero(tested != NEVER), seed)] = NEVER
-        return replace(scenario, hidden=hidden, tested=tested)
+        return hidden
+
+    def hide(self, ratings: Ratings, seed: int) -> BoolArray:
+        """Which of the training users' known ratings they could give, if they were new users."""
+        return self.answerable(ratings, np.ones(len(ratings), np.bool_), seed)
 
     def _undrawn(self, ratings: Ratings, places: Int64Array, seed: int) -> Int64Array:
-        """Drawing without replacement is a race in which each runs as fast as its weight."""
+        """A weighted draw without replacement: sort by an exponential number over the weight."""
         times = stream(seed, "debias").exponential(size=len(places))
         times *= ratings.popularity[ratings.items[places]] ** float(self.debias_exponent)
         if self.debias_test == "user_item":

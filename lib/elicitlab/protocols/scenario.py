@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from elicitlab.arrays import BoolArray, IndexArray, Int64Array
 from elicitlab.data.population import Population
+from elicitlab.data.ratings import Ratings
+from elicitlab.memo import Memo, cached
 
 Rounds: TypeAlias = NDArray[np.int16]
 """A round for each rating, user or item. Round 0 is the start, before any question."""
@@ -27,12 +29,12 @@ class Calendar(NamedTuple):
     def round_of(self, times: Int64Array) -> Int64Array:
         return (times - self.first_round) // self.period + 1
 
-    def start_of(self, rounds: Rounds) -> Int64Array:
-        return self.first_round + (rounds.astype(np.int64) - 1) * self.period
+    def start_of(self, rounds: Int64Array) -> Int64Array:
+        return self.first_round + (rounds - 1) * self.period
 
 
 @dataclass(frozen=True, eq=False)
-class Scenario:
+class Scenario(Memo):
     population: Population
     rounds: int
     arrives: Rounds
@@ -46,11 +48,30 @@ class Scenario:
     listed_from: Rounds
     """The round at whose end each item is in the catalogue."""
     calendar: Calendar | None = None
+    is_signup: bool = False
+    """Only the active users are tested, after each screen, and they stand for future users."""
+    most_per_item: int | None = None
+    """How many users may be asked about one item."""
 
     @property
-    def stands_still(self) -> bool:
+    def is_static(self) -> bool:
         """Without a calendar nothing arrives by itself, and every round has the same test."""
         return self.calendar is None
+
+    def arrived(self, round: int) -> Ratings:
+        """What is known at the end of a round without any question."""
+        return self._at_start if self.is_static or round == 0 else self._arrived(round)
+
+    @cached
+    def _at_start(self) -> Ratings:
+        return self._arrived(0)
+
+    def _arrived(self, round: int) -> Ratings:
+        return self.population.ratings.where(self.arrives <= round)
+
+    @cached
+    def hidden_ratings(self) -> Ratings:
+        return self.population.ratings.where(self.hidden)
 
     def test(self, round: int) -> BoolArray:
         return np.equal(self.tested, round) | np.equal(self.tested, ALWAYS)

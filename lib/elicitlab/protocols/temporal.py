@@ -8,6 +8,7 @@ import polars as pl
 from pydantic import Field, model_validator
 
 from elicitlab.arrays import Int64Array
+from elicitlab.components import Capabilities
 from elicitlab.data.dataset import Dataset
 from elicitlab.data.population import Population
 from elicitlab.errors import Refusal
@@ -27,9 +28,7 @@ class Temporal(Protocol):
     Round `r` is period `warmup_periods + r`. The window's last period is only tested on.
     """
 
-    default_recommender = "sgd"
-    first_metrics = ("mae", "rmse", "ndcg_rated")
-    lists_by_default = False
+    default_metrics = ("mae", "rmse", "ndcg_rated")
 
     period_days: float = Field(7, ge=0.01, le=3660, description="The length of a period")
     periods: int = Field(
@@ -56,6 +55,9 @@ class Temporal(Protocol):
             raise ValueError("`periods` must exceed `warmup_periods` by 2: one to ask, one to test")
         return self
 
+    def default_recommender(self, implicit: bool) -> str:
+        return "als" if implicit else "sgd"
+
     def population(self, dataset: Dataset) -> Population:
         if not dataset.has_times:
             raise Refusal(
@@ -79,7 +81,24 @@ class Temporal(Protocol):
         # A summed count would hold the future.
         return population.counted_once() if population.ratings.implicit else population
 
-    def scenario(self, population: Population, seed: int) -> Scenario:
+    def check(self, capabilities: Capabilities) -> None:
+        super().check(capabilities)
+        times, (calendar, rounds) = (
+            _times(capabilities.population),
+            self._calendar(capabilities.population),
+        )
+        dated = calendar.round_of(times)
+        if not ((dated > 1) & (dated <= rounds + 1)).any():
+            start, end = calendar.start_of(np.array([1 - self.warmup_periods, rounds + 2])).tolist()
+            later = times[dated > rounds + 1]
+            hint = f"the next are from {_date(int(later.min()))}, so " if len(later) else ""
+            raise Refusal(
+                f"the window, from {_date(start)} to {_date(end - 1)}, holds no test ratings after "
+                f"its first questions; {hint}choose another `window`",
+                field="protocol.window",
+            )
+
+    def scenario(self, population: Population, seed: int, fold: int = 0) -> Scenario:
         ratings, (calendar, rounds) = population.ratings, self._calendar(population)
         dated = np.clip(calendar.round_of(_times(population)), 0, NEVER).astype(np.int16)
         is_test = (dated > 0) & (stream(seed, "split").random(len(ratings)) < self.test_fraction)
@@ -123,10 +142,11 @@ class Temporal(Protocol):
         if periods < self.warmup_periods + 2:
             days, needed = max(end - start, 0) / DAY, self.warmup_periods + 2
             fitting = np.floor((end - first) / DAY / needed * 100) / 100
+            remedy = f"`window: first` with `period_days: {fitting:g}` would fit"
             raise Refusal(
                 f"the data, from {_date(first)} to {_date(end - 1)}, leaves the window {days:.1f} "
                 f"days, too few for {self.warmup_periods} periods of warm-up, one to ask and one "
-                f"to test; `window: first` with `period_days: {fitting:g}` would fit",
+                f"to test; {remedy if fitting else 'use `holdout`, which needs no times'}",
                 field="protocol.period_days",
             )
         return calendar, periods - self.warmup_periods - 1

@@ -33,7 +33,7 @@ def blind_gates(study: Study) -> Iterator[Finding]:
         return
     gates = [gate for gate in study.results.gates if not gate.informational]
     # Only "no worse than another run" is meant to catch a strategy that breaks.
-    watched = {g.strategy for g in gates if g.against != "baseline" and g.min_gain_pct <= 0}
+    watched = {g.strategy for g in gates if g.against != "baseline" and (g.min_gain_pct or 0) <= 0}
     watched -= {gate.strategy for gate in gates if not _baseline_clears(study, gate)}
     if watched:
         yield Finding(
@@ -48,7 +48,7 @@ def blind_gates(study: Study) -> Iterator[Finding]:
 
 def _baseline_clears(study: Study, gate: GateResult) -> bool:
     own = study.gain(study.row(gate.strategy, gate.group, gate.metric, gate.effect))
-    return (gate.gain_pct or 0) - (own or 0) > gate.min_gain_pct
+    return (gate.gain_pct or 0) - (own or 0) > (gate.min_gain_pct or 0)
 
 
 def gate_rule(gate: GateResult, *, lead: bool = False) -> Words:
@@ -61,7 +61,7 @@ def gate_rule(gate: GateResult, *, lead: bool = False) -> Words:
         Code(gate.effect),
         Code(gate.metric),
         GROUP_NAMES[gate.group],
-        f"{gate.min_gain_pct:g}%",
+        f"{gate.min_gain_pct or 0:.3g}%",
     )
 
 

@@ -3,9 +3,17 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from elicitlab.results import Arm, Comparison, Effect, Elicitation, Group, MetricInfo, Results, Row
-
-ALPHA = 0.05
+from elicitlab.results import (
+    ALPHA,
+    Arm,
+    Comparison,
+    Effect,
+    Elicitation,
+    Group,
+    MetricInfo,
+    Results,
+    Row,
+)
 
 
 @dataclass(frozen=True)

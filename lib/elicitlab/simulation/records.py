@@ -1,27 +1,40 @@
-"""What a unit leaves behind, and how that is stored."""
+"""What a unit leaves behind, and how that is stored.
 
+A **step** is a moment at which an arm is tested: a round, or in a sign-up a number of screens.
+"""
+
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import msgspec
 import numpy as np
+import polars as pl
 import zstandard
 
-from elicitlab.arrays import BoolArray, Float32Array, Float64Array, IndexArray, Int64Array
-from elicitlab.kernels.ragged import Ragged
-from elicitlab.models import Factors
+from elicitlab.arrays import BoolArray, Float32Array, Float64Array, IndexArray
+from elicitlab.models.base import Stored
+from elicitlab.questions import KINDS, QuestionKind, ResponseLog, Responses
 
 T = TypeVar("T")
 
 
 @dataclass
 class Interview:
-    """One round's questions. The answers follow from them and the scenario."""
+    """One round's questions and responses."""
 
-    questions: Ragged
+    stages: list[Responses]
+    leaves_at: IndexArray
+    """By user: the screen, from 1, that they left before finishing, or `STAYED`."""
     winners: list[str]
+    is_data: bool
+    """Whether its policy was lists and trees, and so can be exported."""
     seconds: float
+
+    @property
+    def log(self) -> ResponseLog:
+        return ResponseLog(tuple(self.stages))
 
 
 @dataclass
@@ -29,43 +42,65 @@ class Observation:
     """What an arm's model gave for the users who have test ratings."""
 
     lists: IndexArray
-    """By effect, user and rank."""
+    """`EFFECTS` × users × cutoff."""
     predicted: Float32Array
-    """By test rating."""
+    """One for each test rating."""
+
+
+History: TypeAlias = tuple[Sequence[Interview], Sequence[Observation]]
+"""What an audit needs of a unit: each round's interview, and each step's lists and predictions."""
 
 
 @dataclass
-class Yardstick:
+class BaselineMetrics:
     """What the baseline keeps of a round, so that the other arms need not compute it again."""
 
     values: Float64Array
-    """By effect, metric and user."""
+    """`EFFECTS` × metrics × tested users."""
     segments: BoolArray
-    """By segment and user. The first segment holds everyone."""
+    """Segments × tested users."""
 
 
 @dataclass
-class Figures:
-    """An arm beside its baseline, by group, segment, effect and metric. NaN is undefined."""
+class MetricTable:
+    """A long table: an arm's figures beside the baseline's on the same users. NaN is undefined.
 
+    The last three are rows × batches. A sign-up deals its users into batches, whose spread shows
+    how much a figure depends on who is in the data. Other protocols have one batch.
+    """
+
+    cells: pl.DataFrame
+    """Names each row: `round`, `group`, `segment`, `effect` and `metric`."""
     users: Float64Array
+    weight: Float64Array
+    """Of each batch, in a mean over batches."""
     baseline: Float64Array
     value: Float64Array
 
+    def where(self, condition: pl.Expr) -> "MetricTable":
+        keep = self.cells.select(condition).to_series()
+        rows = keep.to_numpy()
+        return MetricTable(self.cells.filter(keep), *(column[rows] for column in self._columns))
+
+    def at_round(self, round: int | None) -> "MetricTable":
+        return MetricTable(self.cells.with_columns(round=pl.lit(round, pl.Int32)), *self._columns)
+
     @staticmethod
-    def stack(many: Sequence["Figures"]) -> "Figures":
-        """Along a new first axis."""
-        return Figures(
-            *np.array([(one.users, one.baseline, one.value) for one in many]).swapaxes(0, 1)
-        )
+    def concat(tables: Sequence["MetricTable"]) -> "MetricTable":
+        columns = map(np.concatenate, zip(*(table._columns for table in tables), strict=True))
+        return MetricTable(pl.concat([table.cells for table in tables], rechunk=True), *columns)
+
+    @property
+    def _columns(self) -> tuple[Float64Array, ...]:
+        return self.users, self.weight, self.baseline, self.value
 
 
 @dataclass
 class Evaluation:
     observation: Observation
-    figures: Figures
+    figures: MetricTable
     test_ratings: Float64Array
-    """By group and segment."""
+    """Of the users in each row of `figures`."""
 
 
 @dataclass
@@ -75,27 +110,31 @@ class Trace:
     interviews: list[Interview] = field(default_factory=list)
     """From round 1."""
     evaluations: list[Evaluation] = field(default_factory=list)
-    """From round 0."""
-    yardsticks: list[Yardstick] = field(default_factory=list)
-    """In the baseline only."""
-    models: dict[int, Factors] = field(default_factory=dict)
-    """Those that will be needed again, by the extent of the knowledge behind them."""
+    """From step 0."""
+    baseline_metrics: list[BaselineMetrics] = field(default_factory=list)
+    """In the baseline only, from round 0."""
+    models: dict[int, Stored] = field(default_factory=dict)
+    """Those that will be needed again, by `Trainer.version` of their training data."""
     retraining_seconds: float = 0
+
+    @property
+    def history(self) -> History:
+        return self.interviews, [evaluation.observation for evaluation in self.evaluations]
 
 
 @dataclass
 class Outcome:
     """The little that the results need of a finished unit."""
 
-    headline: Figures
-    curve: Figures
-    """By round, from 0, and then as `headline`, but for whole groups only."""
-    elicitation: Int64Array
-    """Solicitees, respondents, asked and elicited: in the whole run, then in each round from 1."""
-    asked: Int64Array
-    """By item, like `elicited`."""
-    elicited: Int64Array
+    figures: MetricTable
+    """The headline, in which `round` is null, and then each step if there are several."""
+    counts: pl.DataFrame
+    """By `round` as in `figures`: `active`, `finished`, `solicitees`, `respondents`, `asked` and
+    `elicited`, and the `seconds` that the interviews up to then take."""
+    subjects: pl.DataFrame
+    """What was shown: `is_tag`, `subject`, and how often it was `asked` and `elicited`."""
     winners: list[list[str]]
+    exportable: bool
     median_lead_days: float
     same_period_share: float
     active_test_share: float
@@ -104,16 +143,28 @@ class Outcome:
 
 
 def pack(record: Trace | Outcome) -> bytes:
-    def as_plain(array: np.ndarray[Any, Any]) -> tuple[str, tuple[int, ...], memoryview]:
-        return array.dtype.str, array.shape, array.ravel().view(np.uint8).data
-
-    return zstandard.compress(msgspec.msgpack.encode(record, enc_hook=as_plain), level=1)
+    return zstandard.compress(msgspec.msgpack.encode(record, enc_hook=_to_plain), level=1)
 
 
 def unpack(kind: type[T], packed: bytes) -> T:
-    def as_array(_: type, plain: tuple[str, list[int], bytes]) -> np.ndarray[Any, Any]:
-        dtype, shape, data = plain
-        # Copied, or it would be read-only, and every kernel would be compiled again for that.
-        return np.frombuffer(data, dtype).reshape(shape).copy()
+    return msgspec.msgpack.decode(zstandard.decompress(packed), type=kind, dec_hook=_from_plain)
 
-    return msgspec.msgpack.decode(zstandard.decompress(packed), type=kind, dec_hook=as_array)
+
+def _to_plain(value: np.ndarray[Any, Any] | pl.DataFrame | QuestionKind) -> object:
+    if isinstance(value, QuestionKind):
+        return value.as_spec()
+    if isinstance(value, pl.DataFrame):
+        # Writing locks the frame and then waits for the GIL, so threads that share one would hang.
+        value.clone().write_ipc_stream(buffer := io.BytesIO())
+        return buffer.getvalue()
+    return value.dtype.str, value.shape, value.ravel().view(np.uint8).data
+
+
+def _from_plain(kind: type, plain: Any) -> object:
+    if kind is QuestionKind:
+        return KINDS.parse(plain)
+    if kind is pl.DataFrame:
+        return pl.read_ipc_stream(plain)
+    dtype, shape, data = plain
+    # Copied, or it would be read-only, and every kernel would be compiled again for that.
+    return np.frombuffer(data, dtype).reshape(shape).copy()

@@ -2,12 +2,20 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Discriminator, Field, Tag, model_serializer, model_validator
+from pydantic import (
+    Discriminator,
+    Field,
+    SerializerFunctionWrapHandler,
+    Tag,
+    model_serializer,
+    model_validator,
+)
 
 from elicitlab.components import Name, Parameters
 from elicitlab.results import Effect, Reference, SharedGroup
 
 BASELINE = "baseline"
+DEFAULT_KEEP = 0.9
 Labels = Annotated[dict[Name, Name], Field(max_length=20)]
 
 
@@ -30,12 +38,9 @@ class Earlier(Parameters):
             raise ValueError("give exactly one of `experiment`, `labels` and `results`")
         return self
 
-    @model_serializer
-    def _the_one_key(self) -> dict[str, Any]:
-        """Without `results`, or each run's results would hold those of all runs before it."""
-        return {
-            key: None if key == "results" else getattr(self, key) for key in self.model_fields_set
-        }
+    @model_serializer(mode="wrap")
+    def _the_one_key(self, all_keys: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {key: value for key, value in all_keys(self).items() if key in self.model_fields_set}
 
     def __str__(self) -> str:
         if self.labels:
@@ -44,15 +49,33 @@ class Earlier(Parameters):
 
 
 class Gate(Parameters):
-    """Passes if the whole interval of the gain is at or above `min_gain_pct`; fails if below."""
+    """By default the strategy must keep 90% of what the reference's questions earn.
+
+    It passes if the whole interval of its gain is at or above the bar, and fails if it is below.
+    """
 
     strategy: Name = Field(description="Its name in the results")
-    min_gain_pct: float = Field(description='Negative for "no worse than"')
     against: Annotated[
-        Annotated[Name, Tag("name")] | Annotated[Earlier, Tag("earlier")],
-        Discriminator(lambda given: "name" if isinstance(given, str) else "earlier"),
+        Annotated[Name, Tag("<name>")] | Annotated[Earlier, Tag("<earlier>")],
+        Discriminator(lambda given: "<name>" if isinstance(given, str) else "<earlier>"),
     ] = Field(BASELINE, description="`baseline`, another strategy, or an earlier experiment")
-    metric: Name | None = Field(None, description="By default the protocol's first")
+    keep: float | None = Field(
+        None, ge=0, le=1, description="The share of the reference's gain to keep; by default 0.9"
+    )
+    min_gain_pct: float | None = Field(
+        None, description='In place of `keep`: the bar itself, negative for "no worse than"'
+    )
+    metric: Name | None = Field(
+        None, description="By default the lead metric. Also `answer_rate` or `finish_rate`"
+    )
     group: SharedGroup = Field("active", description="Whose figure is judged")
     effect: Effect = Field("learning", description="Which effect is judged")
     informational: bool = Field(False, description="Reported, but without a say in the verdict")
+
+    @model_validator(mode="after")
+    def _one_bar(self) -> Self:
+        if self.keep is not None and self.min_gain_pct is not None:
+            raise ValueError("give `keep` or `min_gain_pct`, not both")
+        if self.keep is not None and self.against == BASELINE:
+            raise ValueError("the baseline earns nothing to `keep`; say what to gate `against`")
+        return self

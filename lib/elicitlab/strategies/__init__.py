@@ -1,9 +1,10 @@
-"""Ways to choose which items to ask a user about."""
+"""Ways to choose what to ask a user."""
 
 from elicitlab.components import import_modules
-from elicitlab.strategies.base import STRATEGIES, AnyStrategy, Strategy
+from elicitlab.strategies.base import STRATEGIES, AnyStrategy, Stage, Strategy
+from elicitlab.strategies.tree import Tree
 from elicitlab.strategies.view import View
 
 import_modules(__name__)
 
-__all__ = ["STRATEGIES", "AnyStrategy", "Strategy", "View"]
+__all__ = ["STRATEGIES", "AnyStrategy", "Stage", "Strategy", "Tree", "View"]

@@ -12,10 +12,10 @@ from elicitlab.strategies.predicted import HighestPredicted
 from elicitlab.strategies.random import Random
 
 
-def require_distinct(labels: Iterable[str]) -> None:
+def require_distinct(labels: Iterable[str], what: str = "strategies") -> None:
     for label, count in Counter(labels).items():
         if count > 1:
-            raise ValueError(f"{count} strategies are called {label!r}; give each its own `name`")
+            raise ValueError(f"{count} {what} are called {label!r}; give each its own `name`")
 
 
 def _distinct(members: tuple[Strategy, ...]) -> tuple[Strategy, ...]:

@@ -1,5 +1,7 @@
+from pydantic import Field
+
 from elicitlab.arrays import IndexArray
-from elicitlab.components import Call
+from elicitlab.components import AttributeNames, Call, Capabilities
 from elicitlab.strategies.base import STRATEGIES, Questionnaire
 from elicitlab.strategies.view import View
 
@@ -8,9 +10,22 @@ from elicitlab.strategies.view import View
 class ExternalStrategy(Questionnaire):
     """Your own strategy. Each time that it must choose questions, the experiment opens a turn."""
 
-    external = True
+    external, serves = True, "any"
 
     call: Call = None
+    adaptive: bool = Field(
+        False, description="Open a turn for each screen, which holds the responses so far"
+    )
+    attributes: AttributeNames = Field((), description="Columns of the users file for its turns")
+
+    @property
+    def can_be_member(self) -> bool:
+        return super().can_be_member and not self.adaptive
+
+    def check(self, capabilities: Capabilities) -> None:
+        super().check(capabilities)
+        capabilities.require_attributes(self.attributes)
 
     def propose(self, view: View, users: IndexArray, count: int) -> IndexArray:
-        return view.knowledge.team.questions(self.label, users, count, view.barred)
+        """The simulation has fetched the team's lists before the interview began."""
+        return view.first_of(view.proposals[self.label, count], users, users, count)

@@ -21,6 +21,8 @@ class Helf(Scorer):
         values = int(np.count_nonzero(known.histograms.any(axis=0)))
         users = int(np.count_nonzero(known.sizes))
         spread = entropies(known) / np.log(max(values, 2))
-        fame = np.log(np.maximum(known.popularity, 1)) / np.log(max(users, 2))
-        means: Float64Array = 2 * spread * fame / np.where(fame > 0, spread + fame, 1)
+        frequency = np.log(np.maximum(known.popularity, 1)) / np.log(max(users, 2))
+        means: Float64Array = (
+            2 * spread * frequency / np.where(frequency > 0, spread + frequency, 1)
+        )
         return means

@@ -1,3 +1,5 @@
+from collections.abc import Iterator
+
 from pydantic import Field
 
 from elicitlab.arrays import IndexArray
@@ -16,8 +18,14 @@ class PartiallyRandom(Strategy):
         0.2, ge=0, le=1, description="Of the questions, the random ones; rounded to a whole number"
     )
 
+    def delegations(self, count: int) -> Iterator[tuple[Strategy, int]]:
+        return super().delegations(count - self._drawn(count))
+
     def interview(self, view: View, users: IndexArray, count: int) -> None:
-        drawn = int(self.share * count + 0.5)
+        drawn = self._drawn(count)
         for strategy, questions in (self.member, count - drawn), (Random(), drawn):
             if questions:
                 strategy.interview(view, users, questions)
+
+    def _drawn(self, count: int) -> int:
+        return int(self.share * count + 0.5)

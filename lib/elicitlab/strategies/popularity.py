@@ -7,7 +7,9 @@ from elicitlab.strategies.view import View
 
 @STRATEGIES.register("popularity")
 class Popularity(Scorer):
-    """The items with the most known ratings."""
+    """The items with the most known ratings, or for `tags` the tags on the most of them."""
+
+    serves = "any"
 
     def score(self, view: View) -> Float64Array:
-        return view.known.popularity.astype(np.float64)
+        return view.popularity.astype(np.float64)

@@ -25,8 +25,8 @@ class Representative(Scorer):
     factors: int = Field(5, ge=1, le=MOST_FACTORS, description="Of its own model")
 
     def score(self, view: View) -> Float64Array:
-        model = Als(factors=self.factors).factorise(view.known, view.knowledge.seed)
-        ties = view.knowledge.ties
+        model = Als(factors=self.factors).factorise(view.known, view.training.seed)
+        ties = view.training.ties
         # An orthonormal basis, so that the order does not hang on how the model scaled its factors.
         return by_volume(orth(model.items[np.argsort(ties)].astype(np.float64)))[ties]
 

@@ -12,7 +12,7 @@ from elicitlab.strategies.base import STRATEGIES, Scorer
 from elicitlab.strategies.view import View
 
 _OWN_SHARE = 0.9
-"""Of the chance of an answer, what comes from the user's score. The rest is the item's fame."""
+"""Of the chance of an answer, what comes from the user's score rather than from popularity."""
 _TINY = 1e-12
 
 
@@ -36,9 +36,9 @@ class Steering(Scorer):
 
     def score(self, view: View) -> Scores:
         known, als = view.known, Als(factors=self.factors)
-        order = np.lexsort((view.knowledge.ties, -known.popularity))
+        order = view.ranked(known.popularity)
         candidates = order[: min(self.candidates, np.count_nonzero(known.popularity))]
-        model = als.factorise(known, view.knowledge.seed)
+        model = als.factorise(known, view.training.seed)
         gains = expected_gains(als, model, known, candidates.astype(np.int32))
         others = (-2 - np.argsort(order)).astype(np.float32)  # by popularity, after all candidates
         rng = view.stream("steering")
@@ -58,18 +58,18 @@ def expected_gains(als: Als, model: Factors, known: Ratings, candidates: IndexAr
     It is between the user's scores and how much the items are liked, each item weighing as its
     popularity. Scores are linear in the factors, so their moments are too, and none is computed.
     """
-    raters, items = known.by_item, model.items.astype(np.float64)
-    target = np.ones_like(raters.values) if known.implicit else raters.values
+    items = model.items.astype(np.float64)
+    target = np.ones_like(known.values) if known.implicit else known.values
     liking = target if known.implicit else np.maximum(2 ** (target - MIDDLE) - 1, 0)
-    extra = als.alpha * raters.values
+    extra = als.alpha * known.values
     usual, pull, drag = (
-        raters.sum_by_user(terms)[candidates] / raters.sizes[candidates]
+        known.sum_by_item(terms)[candidates] / known.popularity[candidates]
         for terms in (target, (1 + extra) * target, extra)
     )
-    fame = raters.sizes[candidates] / max(int(np.count_nonzero(known.sizes)), 1)
+    share = known.popularity[candidates] / max(int(np.count_nonzero(known.sizes)), 1)
 
     weights = known.popularity / max(len(known), 1)
-    table = np.column_stack([items, raters.sum_by_user(liking)])
+    table = np.column_stack([items, known.sum_by_item(liking)])
     table -= weights @ table
     moments = table.T * weights @ table
     spread, aim = moments[:-1, :-1], moments[-1, :-1] / np.sqrt(moments[-1, -1] + _TINY)
@@ -87,7 +87,7 @@ def expected_gains(als: Als, model: Factors, known: Ratings, candidates: IndexAr
         variance, aimed = (factors @ spread * factors).sum(axis=1)[:, None], factors @ aim[:, None]
         moved = variance + step * (2 * factors @ spread_moves.T + step * move_variance)
         rise = _correlation(aimed + step * move_aim, moved) - _correlation(aimed, variance)
-        chance = _OWN_SHARE * np.clip(scores / usual, 0, 1) + (1 - _OWN_SHARE) * fame
+        chance = _OWN_SHARE * np.clip(scores / usual, 0, 1) + (1 - _OWN_SHARE) * share
         return np.asarray(chance * rise, np.float32)
 
     return gains

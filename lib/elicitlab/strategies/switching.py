@@ -3,8 +3,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from elicitlab.arrays import IndexArray
-from elicitlab.components import Means
+from elicitlab.arrays import IndexArray, mask_of
+from elicitlab.components import Capabilities
 from elicitlab.metrics.prediction import errors, ndcg_by_user
 from elicitlab.strategies.base import STRATEGIES, Strategy
 from elicitlab.strategies.committee import USUAL_MEMBERS, Members
@@ -19,14 +19,20 @@ class Switching(Strategy):
     answers: their MAE, or 1 − their nDCG.
     """
 
+    needs = ("ratings", "scores")
+
     members: Members = USUAL_MEMBERS
     explore: float = Field(0.4, gt=0, le=1, description="The share of users that members try on")
-    target: Literal["mae", "ndcg"] = Field("mae", description="How the model's error is measured")
+    target: Literal["mae", "ndcg"] | None = Field(
+        None, description="The model's error; by default `mae` if it predicts ratings"
+    )
 
-    def check(self, means: Means) -> None:
-        means.require("`switching`", "ratings", "scores")
+    def check(self, capabilities: Capabilities) -> None:
+        super().check(capabilities)
         if self.target == "mae":
-            means.require("`switching` with `target: mae`, unlike `target: ndcg`,", "predictions")
+            capabilities.require(
+                "`switching` with `target: mae`, unlike `target: ndcg`,", "predictions"
+            )
 
     def interview(self, view: View, users: IndexArray, count: int) -> None:
         rng = view.stream("switching")
@@ -41,13 +47,13 @@ class Switching(Strategy):
         winner.interview(view, users[each * len(self.members) :], count)
 
     def _merit(self, view: View, users: IndexArray) -> float:
-        answers = view.answers(users)
+        answers = view.log.new_ratings(view.known, mask_of(users, view.known.n_users))
         if not len(answers):
             return 0
         predicted = view.model.scores_of(answers)
-        if self.target == "mae":
+        if self.target == "mae" or (self.target is None and view.predicts_ratings):
             wrong = np.abs(errors(answers, predicted))
         else:
-            wrong = 1 - ndcg_by_user(answers, predicted, view.knowledge.ties)[answers.sizes > 1]
-        answered = len(answers) / int(view.questions.sizes[users].sum())
+            wrong = 1 - ndcg_by_user(answers, predicted, view.training.ties)[answers.sizes > 1]
+        answered = len(answers) / int(view.shown(users).sum())
         return answered * float(wrong.mean()) if len(wrong) else 0

@@ -12,6 +12,6 @@ class Variance(Scorer):
     needs = ("ratings",)
 
     def score(self, view: View) -> Float64Array:
-        raters, counts = view.known.by_item, np.maximum(view.known.popularity, 1)
-        means = raters.sum_by_user(raters.values) / counts
-        return raters.sum_by_user((raters.values - means[raters.users]) ** 2) / counts
+        known, counts = view.known, np.maximum(view.known.popularity, 1)
+        means = known.sum_by_item(known.values) / counts
+        return known.sum_by_item((known.values - means[known.items]) ** 2) / counts

@@ -1,83 +1,185 @@
-"""What a strategy is given in one round: what is known, and a way to ask."""
+"""What a strategy is given for one interview: what is known, and a way to ask."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
 
 import numpy as np
 
-from elicitlab.arrays import Float32Array, Float64Array, IndexArray
-from elicitlab.data.knowledge import Knowledge
+from elicitlab.arrays import NO_ITEM, BoolArray, Float32Array, Float64Array, IndexArray, Int64Array
 from elicitlab.data.ratings import Ratings
+from elicitlab.data.training import TrainingData
+from elicitlab.errors import Refusal
 from elicitlab.kernels.ragged import Ragged
-from elicitlab.kernels.ranking import Scores, top_scored, top_shared
+from elicitlab.kernels.ranking import Ranking, Scores, first_allowed
+from elicitlab.memo import Memo, cached
 from elicitlab.models import Model
+from elicitlab.questions import QuestionKind, ResponseLog, Responses
 from elicitlab.seeds import stream
 
-T = TypeVar("T")
+
+class BrokenRule(Refusal):
+    """A strategy asked what it may not."""
 
 
 @dataclass(eq=False)
-class View:
-    """`knowledge` and `model` stay as they were when the round began; answers come from `ask`."""
+class View(Memo):
+    """`training` and `model` stay as they were when the round began; responses come from `ask`.
 
-    knowledge: Knowledge
+    A strategy lists subjects: items, or tags where `kind.about` says so.
+    """
+
+    training: TrainingData
     round: int
+    kind: QuestionKind
+    users: IndexArray
+    """All who may be asked, in rising order."""
+    screens: int
+    """The most that one user may be shown."""
+    excluded: Ragged
+    """For each user, the subjects that are known or were shown already."""
     predicts_ratings: bool
-    barred: Ragged
-    """What each user may not be asked: what is known, and what was asked already."""
-    questions: Ragged
-    """What each user has been asked in this round, in order."""
-    _model: Callable[[], Model]
-    _hear: Callable[[IndexArray, IndexArray], Float32Array]
+    model_after: Callable[[ResponseLog], Model]
+    """The experiment's recommender as the round began, with some of this round's responses."""
+    _respond: Callable[[IndexArray, IndexArray], Float32Array]
+    earlier: ResponseLog = field(default_factory=ResponseLog)
+    """The interview's earlier stages, if it has several."""
+    proposals: dict[tuple[str, int], Ragged] = field(default_factory=dict)
+    """Each external strategy's lists, by its name and their length."""
     winners: list[str] = field(default_factory=list)
     """A strategy that picks one of its members adds the name here, for the results."""
-    _shared: dict[Hashable, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        shape = len(self.users), self.screens, self.kind.width
+        self._subjects = np.full(shape, NO_ITEM, np.int32)
+        self._values = np.full(shape, np.nan, np.float32)
+        self._shown = np.zeros(len(self.users), np.int64)
+        self.catalogue: BoolArray = self.training.catalogue
+        """The subjects that may be asked."""
+        self.ties: IndexArray = self.training.ties
+        if self.kind.about == "tags":
+            self.ties = (
+                self.stream("ties").permutation(self.training.features.total).astype(np.int32)
+            )
+            self.catalogue = self.ties >= 0
 
     @property
     def known(self) -> Ratings:
-        return self.knowledge.known
+        return self.training.known
 
-    @property
+    @cached
     def model(self) -> Model:
-        """The experiment's recommender, trained on what is known."""
-        return self._model()
+        """The experiment's recommender, as it was when the round began."""
+        return self.model_after(ResponseLog())
+
+    @cached
+    def popularity(self) -> Int64Array:
+        """For each subject, the number of known ratings: of the item, or of items with the tag."""
+        if self.kind.about == "items":
+            return self.known.popularity
+        return np.asarray(self.known.popularity @ self.training.features.to_sparse(), np.int64)
 
     def stream(self, *purpose: str | int) -> np.random.Generator:
-        return stream(self.knowledge.seed, "strategy", self.round, *purpose)
+        return stream(self.training.seed, "strategy", self.round, *purpose)
 
-    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Compute something at most once in this round, whichever member needs it."""
-        if key not in self._shared:
-            self._shared[key] = compute()
-        result: T = self._shared[key]
-        return result
+    def ranked(self, scores: Float64Array | Int64Array) -> IndexArray:
+        """All subjects but those scored -inf, the best first."""
+        order = np.lexsort((self.ties, -scores)).astype(np.int32)
+        return order[scores[order] > -np.inf]
 
     def best(self, scores: Float64Array | Scores, users: IndexArray, count: int) -> IndexArray:
-        """For each user, the highest-scored items that may be asked."""
-        catalogue, ties = self.knowledge.catalogue, self.knowledge.ties
+        """Users × `count`: the highest-scored subjects that each may be asked."""
         if isinstance(scores, np.ndarray):
-            return top_shared(scores, users, count, self.barred, catalogue, ties)
-        (lists,) = top_scored(scores, users, count, [self.barred], catalogue, ties)
-        return np.asarray(lists)
+            return self.first_of(Ragged.of_rows([self.ranked(scores)]), users * 0, users, count)
+        ranking = Ranking(count, [[self.excluded]], self.catalogue, self.ties)
+        return np.asarray(ranking.top(scores, users)[0])
+
+    def first_of(
+        self, rankings: Ragged, rows: IndexArray, users: IndexArray, counts: Int64Array | int
+    ) -> IndexArray:
+        """For `users[n]`, the first subjects of row `rows[n]` that they may be asked."""
+        each = np.zeros(len(users), np.int64) + counts
+        return first_allowed(rankings, rows, users, each, self.excluded, self.catalogue)
 
     def ask(self, users: IndexArray, lists: IndexArray) -> Float32Array:
-        """Put one list of questions to each user. Gives each answer, or NaN for none."""
-        asked = Ragged.of_lists(lists, users, self.known.n_users)
-        self.questions, self.barred = self.questions.joined(asked), self.barred.joined(asked)
-        return self._hear(users, lists)
-
-    def answers(self, users: IndexArray) -> Ratings:
-        """What these users have answered in this round."""
-        lists = self.questions.to_lists(users, int(self.questions.sizes.max()))
-        heard = self._hear(users, lists)
-        return self.known.of_lists(users, lists, heard)
-
-    def rehearsal(self) -> "View":
-        """A view in which nobody answers, and whose questions do not count."""
-        return replace(
-            self,
-            questions=Ragged.empty(self.known.n_users),
-            winners=[],
-            _hear=lambda _, lists: np.full(lists.shape, np.nan, np.float32),
+        """Show `lists[n]` to `users[n]`, a screen at a time. Gives each rating, or NaN for none."""
+        users, lists = np.asarray(users, np.int32), np.ascontiguousarray(lists, np.int32)
+        rows, width, listed = self._rows(users), self.kind.width, lists != NO_ITEM
+        sizes = listed.sum(axis=1)
+        self._enforce(users, lists, self._shown[rows] * width + sizes)
+        # Each user's subjects fill their next screens, without gaps.
+        owners = np.nonzero(listed)[0]
+        offsets = (rows * self.screens + self._shown[rows]) * width - (sizes.cumsum() - sizes)
+        places = np.arange(len(owners)) + offsets[owners]
+        self._subjects.ravel()[places] = lists[listed]
+        screens = places[places % width == 0] // width
+        shown = self._subjects.reshape(-1, width)[screens]
+        self._values.reshape(-1, width)[screens] = self._respond(
+            self.users[screens // self.screens], shown
         )
+        self._shown[rows] += -(-sizes // width)
+        self.excluded = self.excluded.joined(Ragged.of_lists(lists, users, self.known.n_users))
+        values = np.full(lists.shape, np.nan, np.float32)
+        values[listed] = self._values.ravel()[places]
+        return values
+
+    def shown(self, users: IndexArray) -> Int64Array:
+        """How many screens each has been shown in this stage."""
+        return self._shown[self._rows(users)]
+
+    @property
+    def responses(self) -> Responses:
+        """This stage's so far. Screens that a user has not been shown are blank."""
+        return Responses(self.kind, self.users, self._subjects.copy(), self._values.copy())
+
+    @property
+    def log(self) -> ResponseLog:
+        """This round's responses so far."""
+        screens = int(self._shown.max(initial=0))
+        return self.earlier + ResponseLog((self.responses.first(screens),) if screens else ())
+
+    def response_about(
+        self, users: IndexArray, subjects: IndexArray, stages_back: int
+    ) -> Float32Array:
+        """What `users[n]` said about `subjects[n]` in a stage, or else their known rating."""
+        part = self.earlier.parts[-stages_back] if stages_back else None
+        shown, values = (part.subjects, part.values) if part else (self._subjects, self._values)
+        rows = self._rows(users)
+        about = shown[rows] == subjects[:, None, None]
+        said = np.fmax.reduce(np.where(about, values[rows], np.float32(np.nan)), axis=(1, 2))
+        if (part.kind if part else self.kind).about == "tags":
+            return np.asarray(said)
+        return np.asarray(np.fmax(said, self.known.lookup(users, subjects[:, None].copy())[:, 0]))
+
+    def rehearsal(self, users: IndexArray, count: int) -> "View":
+        """A view in which nobody answers, and whose questions do not count."""
+        view = replace(
+            self,
+            users=np.sort(users),
+            screens=-(-count // self.kind.width),
+            winners=[],
+            _respond=lambda _, screens: np.full(screens.shape, np.nan, np.float32),
+        )
+        view.catalogue = self.catalogue
+        return view
+
+    def _rows(self, users: IndexArray) -> Int64Array:
+        rows = self.users.searchsorted(users)
+        if len(users) and not np.array_equal(np.append(self.users, -1)[rows], users):
+            raise BrokenRule("it asked a user who is not active")
+        return rows
+
+    def _enforce(self, users: IndexArray, lists: IndexArray, totals: Int64Array) -> None:
+        listed, rising = lists[lists != NO_ITEM], np.sort(lists, axis=1)
+        if len(np.unique(users)) < len(users):
+            raise BrokenRule("it gave one user two lists at once")
+        if totals.max(initial=0) > (most := self.screens * self.kind.width):
+            raise BrokenRule(
+                f"it asked a user about {totals.max()} {self.kind.about}, of {most} allowed"
+            )
+        if ((listed < 0) | (listed >= len(self.catalogue))).any() or not self.catalogue[
+            listed
+        ].all():
+            raise BrokenRule(f"it asked about {self.kind.about} that are not in the catalogue")
+        repeated = (rising[:, 1:] == rising[:, :-1]) & (rising[:, 1:] != NO_ITEM)
+        if repeated.any() or (self.excluded.locate(users, lists, len(self.catalogue)) >= 0).any():
+            raise BrokenRule("it asked a user what is known, or was asked already")

@@ -1,9 +1,11 @@
+from collections.abc import Iterator
+
 import numpy as np
 from pydantic import Field
 
 from elicitlab.arrays import NO_ITEM, IndexArray, Int64Array
 from elicitlab.kernels import kernel
-from elicitlab.strategies.base import STRATEGIES, Questionnaire
+from elicitlab.strategies.base import STRATEGIES, Questionnaire, Strategy
 from elicitlab.strategies.committee import USUAL_MEMBERS, Members
 from elicitlab.strategies.view import View
 
@@ -12,12 +14,17 @@ from elicitlab.strategies.view import View
 class Voting(Questionnaire):
     """Each member lists its top items, and the items on the most lists are asked."""
 
+    serves = "rate"
+
     members: Members = USUAL_MEMBERS
     depth: int = Field(100, ge=1, le=1000, description="How many items each member lists")
 
+    def delegations(self, count: int) -> Iterator[tuple[Strategy, int]]:
+        return super().delegations(self.depth)
+
     def propose(self, view: View, users: IndexArray, count: int) -> IndexArray:
         ballots = np.hstack([member.propose(view, users, self.depth) for member in self.members])
-        ties = view.knowledge.ties
+        ties = view.training.ties
         places = np.zeros((len(users), max(ballots.shape[1], count)), np.int64)
         _tally(ballots, ties, np.zeros(len(ties), np.int64), places)
         places = np.sort(places, axis=1)[:, :count]

@@ -65,10 +65,13 @@ def check_answer(turn: Turn, answer: Answer) -> None:
         named.join(users, on="user", how="anti"), "user {user!r} is not among the turn's `users`"
     )
     pair = "item {item!r} for user {user!r} "
-    refuse(pairs.join(items, on="item", how="anti"), pair + "is not among the turn's `items`")
+    refuse(
+        pairs.join(turn.subjects.to_frame(), on="item", how="anti"),
+        pair + "is not among the turn's `items`",
+    )
     refuse(pairs.filter(pairs.is_duplicated()).unique(), pair + "is listed more than once")
-    for table, fault in ("known", "has a known rating"), ("asked", "was asked before"):
-        refuse(turn.tables[table].join(pairs, on=["user", "item"], how="semi"), pair + fault)
+    for fault, excluded in turn.excluded.items():
+        refuse(excluded.join(pairs, on=["user", "item"], how="semi"), pair + fault)
     if field == "questions":
         most = turn.info.questions
         too_many = f"user {{user!r}} has {{len}} questions, and the most is {most}"

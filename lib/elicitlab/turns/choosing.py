@@ -20,15 +20,15 @@ def choose(
     rows: IndexArray,
     *,
     counts: Iterable[int],
-    barred: tuple[IndexArray, IndexArray],
+    excluded: tuple[IndexArray, IndexArray],
     shape: tuple[int, int],
     seed: int,
 ) -> Iterator[Int64Array]:
-    """For each of `rows`, its `count` highest-scored columns that are not `barred`, best first."""
+    """For each of `rows`, its `count` best columns that are not `excluded`, in order."""
     users, items = shape
     ties = np.random.default_rng(seed).permutation(items)
-    starts = np.append(0, np.bincount(barred[0], minlength=users).cumsum())
-    by_row = barred[1][np.argsort(barred[0], kind="stable")]
+    starts = np.append(0, np.bincount(excluded[0], minlength=users).cumsum())
+    by_row = excluded[1][np.argsort(excluded[0], kind="stable")]
 
     rankers: Iterable[Callable[[int], Int64Array]]
     if callable(scores) or np.ndim(scores) == 2:
@@ -40,7 +40,7 @@ def choose(
     free = np.ones(items, np.bool_)
     for row, count, ranker in zip(rows, counts, rankers, strict=True):
         own = by_row[starts[row] : starts[row + 1]]
-        ranked = ranker(count + len(own))  # deep enough, even if all that is barred comes first
+        ranked = ranker(count + len(own))  # deep enough, even if all that is excluded comes first
         free[own] = False
         yield ranked[free[ranked]][:count]
         free[own] = True

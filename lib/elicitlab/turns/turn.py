@@ -4,12 +4,12 @@ import io
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel, Field
 
+from elicitlab.api import TurnInfo
 from elicitlab.arrays import IndexArray
 from elicitlab.errors import Refusal
 from elicitlab.turns.choosing import Scores, choose
@@ -18,31 +18,22 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
 
-class TurnInfo(BaseModel, frozen=True):
-    name: str = Field(description="The external strategy's or recommender's name in the spec")
-    wants: Literal["questions", "factors", "lists"]
-    repeat: int
-    round: int
-    seed: int = Field(description="Shared by all arms of the repeat; under 2^31")
-    questions: int | None = Field(description="The most that one user may be asked")
-
-    def __str__(self) -> str:
-        return f"{self.name!r} in repeat {self.repeat}, round {self.round}"
-
-
 @dataclass(frozen=True, eq=False)
 class Turn:
     """A request to a team's own code. Ids are text, as they were uploaded.
 
     The tables are `known` (`user`, `item`, `rating`, and `timestamp` if any), `items` (`item`,
     `title`, `features`: what may be asked or recommended), `asked` (`user`, `item`: earlier
-    questions) and `users` (`user`: whom to answer for; with `depth` where lists are wanted).
+    questions), `users` (`user`: whom to answer for; with `depth` where lists are wanted),
+    `responses` and `attributes`.
     """
 
     info: TurnInfo
     tables: Mapping[str, pl.DataFrame]
 
-    TABLES = ("known", "items", "asked", "users")
+    TRAINING_TABLES = ("known", "items", "attributes")
+    """These stay the same through the screens of an adaptive interview."""
+    TABLES = (*TRAINING_TABLES, "asked", "responses", "users")
 
     @property
     def known(self) -> pl.DataFrame:
@@ -56,6 +47,32 @@ class Turn:
     @property
     def asked(self) -> pl.DataFrame:
         return self.tables["asked"]
+
+    @property
+    def responses(self) -> pl.DataFrame:
+        """So far in this interview: `user`, `screen`, `kind`, `item`, `response` and `rating`."""
+        return self.tables["responses"]
+
+    @property
+    def attributes(self) -> pl.DataFrame:
+        """`user`, and the columns of the users file that the spec names. Empty without any."""
+        return self.tables["attributes"]
+
+    @cached_property
+    def subjects(self) -> pl.Series:
+        """What an answer may list: the items, or in a turn for `tags` their features."""
+        if self.info.kind != "tags":
+            return self.items["item"]
+        return self.items["features"].explode().drop_nulls().unique().sort().alias("item")
+
+    @property
+    def excluded(self) -> dict[str, pl.DataFrame]:
+        """The pairs of `user` and `item` that an answer may not hold, by the reason."""
+        known = self.known.select("user", "item")
+        return {
+            "has a known rating": known.clear() if self.info.kind == "tags" else known,
+            "was asked before": self.asked,
+        }
 
     @cached_property
     def users(self) -> list[str]:
@@ -99,22 +116,22 @@ class Turn:
         such as `lambda rows: user_factors[rows] @ item_factors.T`, so that it never exists whole.
 
         An item is left out if it is known or was asked, or has no score, or a score of `-inf`.
-        Ties break by `seed`.
+        Ties break by `seed`. In a turn for `tags`, the scores are for `subjects`.
         """
-        users, items = self.tables["users"], self._ids["item"]
+        users, items = self.tables["users"], self.subjects
         if self.info.wants == "factors":
             raise Refusal("this turn wants factors; to answer with lists, set `answers: lists`")
         if isinstance(scores, Mapping):
             if scores and scores.keys().isdisjoint(items):
                 raise Refusal(f"no score is for one of the turn's items, such as {items[0]!r}")
             scores = np.array([scores.get(item, -np.inf) for item in items], np.float64)
-        barred = pl.concat([self.known.select("user", "item"), self.asked])
-        barred = barred.join(users, on="user", how="semi")
+        excluded = pl.concat(self.excluded.values())
+        excluded = excluded.join(users, on="user", how="semi")
         chosen = choose(
             scores,
             self._places(users["user"]),
             counts=users["depth"] if "depth" in users else [self.questions] * len(users),
-            barred=(self._places(barred["user"]), self._places(barred["item"])),
+            excluded=(self._places(excluded["user"]), positions(excluded["item"], items)),
             shape=(len(self._ids["user"]), len(items)),
             seed=self.seed,
         )

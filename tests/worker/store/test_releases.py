@@ -1,54 +1,81 @@
-"""What any release has stored still opens. `tests/fixtures/make.py` made the folders."""
+"""What any release has stored still opens. `tests/fixtures/make.py` made the archives."""
 
-import io
 import json
+import subprocess
 import tarfile
 from pathlib import Path
-from zipfile import ZipFile
 
-import polars as pl
 import pytest
 
+from elicitlab import Client
 from elicitlab.simulation import ENGINE_VERSION
 from elicitlab_app.server import embedded_service
-from tests.servers import Http
+from tests.fixtures.make import fingerprint
+from tests.servers import Http, program
 
-FOLDERS = sorted((Path(__file__).parents[2] / "fixtures").glob("data-*.tar.xz"))
+ARCHIVES = sorted((Path(__file__).parents[2] / "fixtures").glob("*.tar.xz"))
 
 
-@pytest.fixture(scope="module", params=FOLDERS, ids=lambda path: path.name)
+@pytest.fixture(scope="module", params=ARCHIVES, ids=lambda path: path.name)
 def opened(request, tmp_path_factory):
     with tarfile.open(request.param) as archive:
         archive.extractall(folder := tmp_path_factory.mktemp("release"), filter="data")
     expected = json.loads((folder / "expected.json").read_text())
-    with embedded_service(folder) as service, Http(service) as admin:
-        yield admin.as_member(expected["project"]), expected
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ELICITLAB_DATA_DIR", str(folder))
+        if (dump := folder / "dump.sql").exists():
+            url = request.getfixturevalue("postgres").new_database()
+            restore = [program("psql"), "--quiet", "--set=ON_ERROR_STOP=1", "--file", dump, url]
+            subprocess.run(restore, check=True, capture_output=True)
+            patch.setenv("ELICITLAB_DATABASE_URL", url)
+        with embedded_service() as service, Http(service) as admin:
+            patch.undo()
+            yield admin.as_member(expected["project"]), expected
 
 
-def test_results_reports_and_audits_open(opened):
+def test_results_and_reports_open_whole(opened):
     team, expected = opened
     for id, results in expected["results"].items():
-        assert results.items() <= team.results(id).items()
+        found = team.results(id)
+        assert results.items() <= found.items()
+        assert found["recommendation"]["why"] and found["segments"]
+        assert team.json("GET", f"/experiments/{id}/results")["origin"]["id"] == id
         for name in "results.csv", "report.html", "report.md":
-            assert results["arms"][0]["name"] in team.get(f"/v1/experiments/{id}/{name}").text
+            assert results["arms"][0]["strategy"] in team.get(f"/v1/experiments/{id}/{name}").text
         assert team.get(f"/v1/experiments/{id}/junit.xml").is_success
-        audit = ZipFile(io.BytesIO(team.get(f"/v1/experiments/{id}/audit/0.zip").content))
-        answers = pl.read_parquet(audit.read("answers.parquet"))
-        assert len(answers) and (
-            results["repeats"] > 1 or len(answers) == results["costs"][0]["answers"]
-        )
+        gate = {"strategy": results["arms"][0]["name"], "min_gain_pct": 0}
+        assert team.json("POST", f"/experiments/{id}/gates", json={"gates": [gate]})["verdict"]
 
 
-def test_its_datasets_take_new_experiments(opened):
-    team, _ = opened
-    gate = {"strategy": "popularity", "against": {"labels": {"branch": "main"}}, "min_gain_pct": 0}
-    (ruling,) = team.results(team.run(max_repeats=2, gates=[gate]))["gates"]
-    assert ruling["gain_pct"] is not None or "engine_version" in ruling["message"]
-
-
-def test_a_waiting_experiment_goes_on_unless_the_engine_has_changed(opened):
+def test_audits_open_whole(opened):
     team, expected = opened
-    team.json("PUT", f"{team.next_turn(expected['waiting'])}/answer", json={"questions": {}})
+    with Client(team.server.url, team.token) as client:
+        for id, results in expected["results"].items():
+            last = client.audit(id, results["repeats"] - 1)
+            assert set(last["questions"]["strategy"]) == {arm["name"] for arm in results["arms"]}
+            if results["repeats"] == 1:
+                assert len(last["answers"]) == results["costs"][0]["answers"]
+            for name, stored in expected.get("audits", {}).get(id, {}).items():
+                assert fingerprint(last[name]) == stored | {"sums": pytest.approx(stored["sums"])}
+
+
+def test_its_datasets_keep_their_hashes_and_take_new_experiments(opened):
+    team, expected = opened
+    gate = {"strategy": "popularity", "against": {"labels": {"branch": "main"}}, "min_gain_pct": 0}
+    results = team.results(team.run(max_repeats=2, gates=[gate]))
+    hashes = {each["spec"]["dataset_hash"] for each in expected["results"].values()}
+    assert hashes == {results["spec"]["dataset_hash"]}
+    (ruling,) = results["gates"]
+    assert ruling["gain_pct"] is not None or "engine_version" in ruling["message"]
+    assert team.results(team.run(protocol="signup", recommender="linear"))["rows"]
+
+
+def test_a_waiting_experiment_goes_on_or_says_that_the_engine_has_changed(opened):
+    team, expected = opened
+    if turn := team.next_turn(expected["waiting"]):
+        team.json("PUT", f"{turn}/answer", json={"questions": {}})
     ended = team.status(expected["waiting"], wait=60)
-    same_engine = ended["spec"]["engine_version"] == ENGINE_VERSION
-    assert ended["status"] == ("succeeded" if same_engine else "failed")
+    if ended["spec"]["engine_version"] == ENGINE_VERSION:
+        assert ended["status"] == "succeeded"
+    else:
+        assert (ended["status"], ended["error"][-15:]) == ("failed", "submit it again")

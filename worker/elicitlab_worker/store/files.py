@@ -17,6 +17,7 @@ from elicitlab.errors import Refusal
 from elicitlab.settings import Settings
 from elicitlab.turns import Turn
 from elicitlab_worker.store.backends import Bucket, Folder
+from elicitlab_worker.store.tables import TurnRecord
 
 log = logging.getLogger(__name__)
 
@@ -46,8 +47,11 @@ def dataset_paths(project: str, dataset: str) -> dict[str, str]:
     return {name: f"{project}/datasets/{dataset}.{name}" for name in Dataset.FILES}
 
 
-def turn_paths(project: str, turn: str) -> dict[str, str]:
-    return {name: f"{project}/turns/{turn}.{name}.parquet" for name in Turn.TABLES}
+def turn_paths(project: str, turn: TurnRecord) -> dict[str, str]:
+    """The later turns of an adaptive interview share the first one's training tables."""
+    first = turn.info.get("same_data_as") or turn.id
+    owners = {name: first if name in Turn.TRAINING_TABLES else turn.id for name in Turn.TABLES}
+    return {name: f"{project}/turns/{owner}.{name}.parquet" for name, owner in owners.items()}
 
 
 def answer_path(project: str, turn: str, digest: str) -> str:

@@ -3,7 +3,7 @@
     blocked -> ready -> sent -> running -> done
        ^         ^                 |
        |         +-----------------+  paused, requeued, or failed with attempts left
-       +---------------------------+  waits for an answer, or for the units that it conducts
+       +---------------------------+  waits for an answer, or for the units that it plans
 
 Each step holds the lock on the job's experiment. Only the attempt that the job's record names may
 write, so a task that is delivered twice, or that outlives its lease, changes nothing.
@@ -33,7 +33,7 @@ from elicitlab_worker.store.tables import (
 ATTEMPTS = 3
 MOST_OPEN_TURNS = 16
 _WORKERS_PER_WAITING_TASK = 8
-_DESCRIPTIONS = {"read": "reading the files", "conduct": "making the results", "unit": "a unit"}
+_DESCRIPTIONS = {"read": "reading the files", "experiment": "making the results", "unit": "a unit"}
 
 
 class LeaseLost(Exception):
@@ -167,9 +167,9 @@ def end(
 
 
 def turn_files(project: str, turn: TurnRecord) -> list[str]:
-    if turn.answer_digest:
-        return [answer_path(project, turn.id, turn.answer_digest)]
-    return list(turn_paths(project, turn.id).values())
+    """All that it may have."""
+    answers = [answer_path(project, turn.id, turn.answer_digest)] if turn.answer_digest else []
+    return [*answers, *turn_paths(project, turn).values()]
 
 
 class Stalled(NamedTuple):

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from sqlalchemy import delete, exists, select
+from sqlalchemy import delete, exists, func, select
 from sqlalchemy.orm import aliased
 
 from elicitlab.api import ENDED
@@ -10,9 +10,11 @@ from elicitlab_worker.store import jobs
 from elicitlab_worker.store.files import dataset_paths, trace_path, upload_paths
 from elicitlab_worker.store.store import Store, Transaction
 from elicitlab_worker.store.tables import (
+    IS_REFERENCE,
     DatasetRecord,
     ExperimentRecord,
     Job,
+    LabelRecord,
     OutcomeRecord,
     ProjectRecord,
     TurnRecord,
@@ -45,10 +47,17 @@ def remove_dataset(db: Transaction, dataset: DatasetRecord) -> None:
 
 
 def remove_old_experiments(store: Store, age: timedelta) -> int:
+    """Each branch keeps the run that a gate would take as its reference."""
+    references = (
+        select(func.max(ExperimentRecord.id))
+        .join(LabelRecord)
+        .where(LabelRecord.key == "branch", IS_REFERENCE)
+        .group_by(ExperimentRecord.project_id, LabelRecord.value)
+    )
     with store.read() as db:
         old = db.execute(
             select(ExperimentRecord.id, ExperimentRecord.project_id).where(
-                ExperimentRecord.finished_at < now() - age
+                ExperimentRecord.finished_at < now() - age, ExperimentRecord.id.not_in(references)
             )
         ).all()
     for id, project in old:

@@ -152,6 +152,12 @@ class ExperimentRecord(Record):
     finished_at: Mapped[datetime | None]
 
 
+IS_REFERENCE = (ExperimentRecord.status == "succeeded") & ExperimentRecord.verdict.is_distinct_from(
+    "fail"
+)
+"""The experiments that a gate can find by their labels."""
+
+
 class LabelRecord(Record):
     __tablename__ = "labels"
     __table_args__ = (sa.Index(None, "key", "value"),)
@@ -162,7 +168,7 @@ class LabelRecord(Record):
 
 
 class Job(Record):
-    """What one task does: read a dataset, conduct an experiment, or run one of its units."""
+    """What one task does: read a dataset, plan an experiment, or run one of its units."""
 
     __tablename__ = "jobs"
     __table_args__ = (sa.Index(None, "experiment_id", "state", "builtin", "id"),)
@@ -170,7 +176,7 @@ class Job(Record):
     id: Mapped[int] = mapped_column(
         sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True
     )
-    kind: Mapped[Literal["read", "conduct", "unit"]]
+    kind: Mapped[Literal["read", "experiment", "unit"]]
     project_id: Mapped[str]
     dataset_id: Mapped[str] = _owner("datasets", index=True)
     experiment_id: Mapped[str | None] = _owner("experiments")

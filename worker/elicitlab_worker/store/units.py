@@ -8,6 +8,7 @@ from sqlalchemy import insert, select, update
 from sqlalchemy.orm import Session
 
 from elicitlab.simulation import Finished, Paused, Step, Unit
+from elicitlab.turns import Turn
 from elicitlab_worker.store import jobs
 from elicitlab_worker.store.files import trace_path, turn_paths
 from elicitlab_worker.store.store import Transaction
@@ -24,6 +25,13 @@ def finished(db: Session, experiment: str) -> tuple[dict[str, str], dict[str, by
     return {row.key: row.trace for row in found}, {row.key: row.packed for row in found}
 
 
+def stored(db: Session, experiment: str) -> list[tuple[Unit, str]]:
+    """The finished units as they were run, each with the name of its trace."""
+    query = select(Job.payload, Job.trace).filter_by(experiment_id=experiment, state="done")
+    found = db.execute(query.where(Job.payload.is_not(None)).order_by(Job.id))
+    return [(Unit.model_validate_json(str(payload)), str(trace)) for payload, trace in found]
+
+
 def describe(unit: Unit) -> dict[str, object]:
     """The columns of a unit's job. This is slow for many units, so call it outside any lock."""
     return {
@@ -36,7 +44,7 @@ def describe(unit: Unit) -> dict[str, object]:
 
 def add(
     db: Transaction,
-    conductor: Job,
+    planner: Job,
     units: Sequence[dict[str, object]],
     traces: dict[str, str],
     total: int,
@@ -45,7 +53,7 @@ def add(
 
     `traces` is from `finished`. A unit that the project has finished before is reused.
     """
-    experiment = db.get_one(ExperimentRecord, conductor.experiment_id)
+    experiment = db.get_one(ExperimentRecord, planner.experiment_id)
     known = dict[Any, str](traces)
     for start in range(0, len(units), 1000):
         keys = [unit["key"] for unit in units[start : start + 1000]]
@@ -69,17 +77,17 @@ def add(
     db.connection().execute(insert(Job), rows)
 
     reused = sum(row["state"] == "done" for row in rows)
-    experiment.units_total, conductor.failures = total, 0
+    experiment.units_total, planner.failures = total, 0
     experiment.units_done += reused
     experiment.units_reused += reused
     experiment.units_pending = len(rows) - reused
     if experiment.units_pending:
-        jobs.block(conductor)
+        jobs.block(planner)
     return experiment.units_pending
 
 
-def record(db: Transaction, job: Job, step: Step, turn_id: str) -> None:
-    """The trace must be stored already, under the attempt's id, and any turn under `turn_id`."""
+def record(db: Transaction, job: Job, step: Step, turn: TurnRecord | None) -> None:
+    """The trace, under the attempt's id, and any turn's tables must be stored already."""
     experiment = db.get_one(ExperimentRecord, job.experiment_id)
     if job.trace:
         db.discard([trace_path(job.project_id, job.trace)])
@@ -92,19 +100,18 @@ def record(db: Transaction, job: Job, step: Step, turn_id: str) -> None:
         jobs.requeue(db, job)
     else:
         jobs.block(job)
-        info = step.turn.info.model_dump()
-        db.add(
-            TurnRecord(
-                id=turn_id, experiment_id=experiment.id, job_id=job.id, key=step.turn_key, info=info
-            )
-        )
+        assert turn is not None
+        turn.experiment_id, turn.job_id = experiment.id, job.id
+        db.add(turn)
         _count_turns(experiment, +1)
 
 
 def answer(db: Transaction, experiment: ExperimentRecord, turn: TurnRecord, digest: str) -> None:
     """Closes a turn whose answer has been stored, and lets its unit go on."""
     turn.open, turn.answer_digest = False, digest
-    db.discard(turn_paths(experiment.project_id, turn.id).values())
+    needed_again = Turn.TRAINING_TABLES if turn.info["screen"] != turn.info["screens"] else ()
+    paths = turn_paths(experiment.project_id, turn)
+    db.discard(path for name, path in paths.items() if name not in needed_again)
     experiment.turns_expire_at = None  # an answer restarts the time limit of the other turns
     _count_turns(experiment, -1)
     db.get_one(Job, turn.job_id).state = "ready"
@@ -112,14 +119,14 @@ def answer(db: Transaction, experiment: ExperimentRecord, turn: TurnRecord, dige
 
 
 def _finish(db: Transaction, experiment: ExperimentRecord, job: Job, outcome: bytes) -> None:
-    job.state, job.attempt, job.seen_at, job.payload = "done", None, None, None
+    job.state, job.attempt, job.seen_at = "done", None, None
     key = job.key if job.builtin else None
     db.add(OutcomeRecord(trace=job.trace, project_id=job.project_id, key=key, packed=outcome))
     experiment.units_done += 1
     experiment.units_pending -= 1
     wake = update(Job).filter_by(experiment_id=experiment.id).values(state="ready")
     if not experiment.units_pending:
-        db.execute(wake.filter_by(state="blocked", kind="conduct"))
+        db.execute(wake.filter_by(state="blocked", kind="experiment"))
     elif job.baseline_key is None:
         db.execute(
             wake.filter_by(baseline_key=job.key, trace=None).values(baseline_trace=job.trace)

@@ -6,6 +6,7 @@ from sqlalchemy import select
 
 from elicitlab.errors import Refusal
 from elicitlab.simulation import ENGINE_VERSION, Unit, Waiting, run_unit
+from elicitlab.turns import Turn
 from elicitlab_worker.store import Store, files, jobs, units
 from elicitlab_worker.store.tables import Job, TurnRecord, new_id
 
@@ -20,15 +21,15 @@ def advance_unit(store: Store, job: Job) -> None:
     def trace(name: str | None) -> bytes | None:
         return store.files.get(files.trace_path(project, name)) if name else None
 
-    def answer(key: str) -> bytes | None:
+    def turn(key: str | None) -> TurnRecord | None:
         with store.read() as db:
-            own = select(TurnRecord).filter_by(
-                job_id=job.id, key=key, experiment_id=job.experiment_id
-            )
-            turn = db.scalar(own)
-        if turn is None or turn.answer_digest is None:
+            own = select(TurnRecord).filter_by(job_id=job.id, experiment_id=job.experiment_id)
+            return db.scalar(own.filter_by(key=key)) if key else None
+
+    def answer(key: str) -> bytes | None:
+        if (record := turn(key)) is None or record.answer_digest is None:
             return None
-        return store.files.get(files.answer_path(project, turn.id, turn.answer_digest))
+        return store.files.get(files.answer_path(project, record.id, record.answer_digest))
 
     dataset, pause_at = store.dataset(job.dataset_id), time.monotonic() + SLICE_SECONDS
     step = run_unit(
@@ -39,15 +40,19 @@ def advance_unit(store: Store, job: Job) -> None:
         answers=answer,
         should_pause=lambda: time.monotonic() > pause_at,
     )
-    written, turn_id = {files.trace_path(project, str(job.attempt)): step.trace}, new_id("turn")
+    written, opened = {files.trace_path(project, str(job.attempt)): step.trace}, None
     if isinstance(step, Waiting):
-        paths = files.turn_paths(project, turn_id)
-        written |= {paths[name]: table for name, table in step.turn.to_files().items()}
+        request, first = step.request, turn(step.request.same_data_as)
+        info = request.info.model_dump() | {"same_data_as": first and first.id}
+        opened = TurnRecord(id=new_id("turn"), key=request.key, info=info)
+        names = [name for name in Turn.TABLES if not (first and name in Turn.TRAINING_TABLES)]
+        paths = files.turn_paths(project, opened)
+        written |= {paths[name]: table for name, table in request.turn(names).to_files().items()}
     try:
         for path, content in written.items():
             store.files.put(path, content)
         with jobs.write_with_lease(store, job) as (db, locked):
-            units.record(db, locked, step, turn_id)
+            units.record(db, locked, step, opened)
     except (jobs.LeaseLost, files.StorageError):  # after any other, the commit may have happened
         store.files.delete(written)
         raise

@@ -50,8 +50,8 @@ class Figure:
             self.add_for(study, row, row.strategy, panel, position, *numbers, *more)
 
 
-def sweep_label(value: float | None) -> str:
-    return "" if value is None else f"{value:g}"
+def sweep_label(value: float | str | None) -> str:
+    return f"{value:g}" if isinstance(value, int | float) else value or ""
 
 
 def _rounded(value: float) -> float:

@@ -1,0 +1,46 @@
+"""All that a recommender or a strategy may see. No hidden or test rating is in it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from elicitlab.arrays import BoolArray, IndexArray, Int64Array
+from elicitlab.data.attributes import Attribute
+from elicitlab.data.population import Features, Scale
+from elicitlab.data.ratings import Ratings
+from elicitlab.memo import Memo, cached
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingData(Memo):
+    known: Ratings
+    liked_above: float
+    """A rating above this is a like. It is -inf for implicit feedback."""
+    item_ids: pl.Series
+    features: Features
+    attributes: Mapping[str, Attribute]
+    """Of the users: those that the recommender names."""
+    scale: Scale
+    catalogue: BoolArray
+    """The items that exist by now."""
+    ties: IndexArray
+    """Each item's place in the seeded order that settles equal scores."""
+    seed: int
+    """The same in every arm and round of a repeat."""
+    hide: Callable[[Ratings, int], BoolArray]
+    """The protocol's draw, from a seed, of the ratings that users could give if they were new."""
+
+    @cached
+    def liked(self) -> Ratings:
+        return self.known.where(self.known.values > self.liked_above)
+
+    @cached
+    def most_liked(self) -> IndexArray:
+        """All items, the one with the most likes first."""
+        return self.ranked(self.liked.popularity)
+
+    def ranked(self, counts: Int64Array) -> IndexArray:
+        """All items, the one with the highest count first."""
+        return np.argsort(self.ties - counts * len(self.ties)).astype(np.int32)

@@ -1,0 +1,62 @@
+"""Chooses how far responses may move a user from the prior, by cross-validation on training users.
+
+Where tastes differ, a light ridge is best. Where they hardly do, it would only add noise.
+"""
+
+import numpy as np
+
+from elicitlab.arrays import BoolArray, Float32Array
+from elicitlab.data.training import TrainingData
+from elicitlab.kernels.ragged import Ragged
+from elicitlab.kernels.ranking import Ranking
+from elicitlab.questions import Rate
+from elicitlab.questions.panel import Panel, encode
+from elicitlab.seeds import stream
+
+RIDGES = (30, 100, 300, 1000, 3000)
+"""Each in users: the weight of so many who show no link between responses and likes."""
+_ITEMS, _QUESTIONS, _CUTOFF, _TRIALS = 192, 20, 10, 4096
+_HIDDEN_SHARE = 0.8
+
+
+def choose_ridge(training: TrainingData) -> float:
+    """Half of the users answer a trial interview, and are ranked for by what the others showed."""
+    users, items = training.once(Panel.of).users, training.most_liked[:_ITEMS]
+    rng = stream(training.seed, "ridge")
+    halves = np.array_split(rng.permutation(users)[:_TRIALS], 2)
+    if len(halves[1]) < _CUTOFF:
+        return RIDGES[-1]
+    # Every third of the best items is asked, which leaves the others to be recommended.
+    asked = np.arange(len(items))[1::3][:_QUESTIONS]
+    trials = []
+    for half in halves:
+        ratings = np.tile(training.known.to_dense(half, items), (-(-_TRIALS // len(users)), 1))
+        hidden = (ratings > 0) & (rng.random(ratings.shape, np.float32) < _HIDDEN_SHARE)
+        answers = np.where(hidden[:, asked], ratings[:, asked], np.float32(np.nan))
+        features = encode(Rate(), answers, training.liked_above).astype(np.float32)
+        hidden[:, asked] = True
+        trials.append((features, ratings > max(training.liked_above, 0), hidden))
+
+    merits = np.zeros(len(RIDGES))
+    for (features, likes, _), (new, truth, excluded), half in zip(
+        trials, trials[::-1], halves, strict=True
+    ):
+        means, prior = features.mean(axis=0), likes.mean(axis=0, dtype=np.float32)
+        centred = (features - means) / len(features)
+        covariance, slopes = centred.T @ features, centred.T @ likes.astype(np.float32)
+        for n, ridge in enumerate(RIDGES):
+            penalty = np.eye(len(means), dtype=np.float32) * (ridge / len(half))
+            scores = prior + (new - means) @ np.linalg.solve(covariance + penalty, slopes)
+            merits[n] += _gain(np.where(excluded, -np.inf, scores), truth & ~excluded)
+    return RIDGES[int(merits.argmax())]
+
+
+def _gain(scores: Float32Array, relevant: BoolArray) -> float:
+    """The lists' discounted hits, with each user's scaled as in nDCG."""
+    users, items = (np.arange(size, dtype=np.int32) for size in scores.shape)
+    ranking = Ranking(_CUTOFF, [[Ragged.empty(len(users))]], items >= 0, items)
+    (lists,) = ranking.top(scores.__getitem__, users)
+    discounts = 1 / np.log2(np.arange(_CUTOFF) + 2)
+    ideal = discounts.cumsum()[np.clip(relevant.sum(axis=1), 1, _CUTOFF) - 1]
+    hits = np.take_along_axis(relevant, lists, axis=1) & (lists >= 0)
+    return float((hits @ discounts / ideal).sum())

@@ -1,0 +1,227 @@
+"""A strategy sees known ratings and its own users' responses, and asks only what it may."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
+
+from elicitlab.data.ratings import Ratings
+from elicitlab.errors import Refusal
+from elicitlab.protocols.scenario import NEVER
+from elicitlab.questions import KINDS
+from elicitlab.simulation import Unit
+from elicitlab.strategies import STRATEGIES, Strategy
+from elicitlab.strategies.base import Scorer
+from elicitlab.turns import Answer
+from tests.cases import BUILT_IN, HOLDOUT, SIGNUP, TEMPORAL, audited, run
+
+PROTOCOLS = pytest.mark.parametrize(
+    "protocol", [HOLDOUT, TEMPORAL, SIGNUP | {"folds": 2}], ids=lambda p: p["type"]
+)
+SEEDS = st.integers(0, 999)
+
+
+def with_other_ratings(scenario, replaced, seed):
+    """In place of some ratings, each user has fewer, of other items and with other values."""
+    rng, population = np.random.default_rng(seed), scenario.population
+    ratings, items = population.ratings, population.ratings.items.copy()
+    for user in range(ratings.n_users):
+        own = ratings.users == user
+        free = np.setdiff1d(np.arange(ratings.n_items), ratings.items[own & ~replaced])
+        items[own & replaced] = rng.choice(free, np.count_nonzero(own & replaced), replace=False)
+    values = np.where(replaced, rng.integers(1, 6, len(items)), ratings.values).astype(np.float32)
+    kept = np.flatnonzero(~replaced | (rng.random(len(items)) < 0.8))
+    kept = kept[np.lexsort((items[kept], ratings.users[kept]))]
+    population = replace(
+        population,
+        ratings=ratings.of_entries(ratings.users[kept], items[kept], values[kept]),
+        written=values[kept].astype(np.float64),
+        times=population.times[kept],
+    )
+    columns = {name: getattr(scenario, name)[kept] for name in ("arrives", "hidden", "tested")}
+    return replace(scenario, population=population, **columns)
+
+
+def audited_with_other(replaced, **spec):
+    real = Unit.scenario
+
+    def scenario(unit, dataset):
+        outer = real(unit.changed(tuning_split=None), dataset)
+        changed = with_other_ratings(outer, replaced(outer), spec["seed"])
+        return (
+            changed
+            if unit.tuning_split is None
+            else unit.protocol.validation(changed, unit.shared_seed)
+        )
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Unit, "scenario", scenario)
+        return audited(**spec)
+
+
+def unknown(scenario):
+    return scenario.arrives > 0
+
+
+def only_tested(scenario):
+    return scenario.tested != NEVER
+
+
+@pytest.fixture
+def register(monkeypatch):
+    """Makes a strategy known as `spy`, for one test."""
+    monkeypatch.setattr(STRATEGIES, "classes", dict(STRATEGIES.classes))
+    return STRATEGIES.register("spy")
+
+
+@PROTOCOLS
+@settings(max_examples=2)
+@given(seed=SEEDS)
+def test_hidden_and_test_ratings_reach_no_first_question_model_or_tuning(protocol, seed):
+    tuned = {"type": "binary_predicted", "name": "tuned", "factors": {"tune": [2, 8]}}
+    spec = {
+        "protocol": protocol,
+        "seed": seed,
+        "questions": 1,
+        "recommender": {"type": "sgd", "factors": {"tune": [2, 8]}},
+        # `switching` chooses for some users by what others have answered.
+        "strategies": [*(kind for kind in BUILT_IN if kind != "switching"), tuned],
+        "metrics": ["ndcg"],
+        "tuning": {"repeats": 2},
+    }
+    (results, tables), (other_results, other) = audited(**spec), audited_with_other(unknown, **spec)
+    assert other_results.rows != results.rows
+    assert other_results.tuning == results.tuning
+    assert_frame_equal(other["questions"].filter(round=1), tables["questions"].filter(round=1))
+    first, other_first = (each["lists"].filter(round=0, effect="total") for each in (tables, other))
+    both = first.join(other_first, on=[name for name in first.columns if name != "item"])
+    assert len(both) and (both["item"] == both["item_right"]).all()
+
+
+def test_that_check_catches_a_strategy_that_counts_hidden_and_test_ratings(register, monkeypatch):
+    populations, real = [], Unit.training_data
+    monkeypatch.setattr(
+        Unit, "training_data", lambda unit, p, *rest: populations.append(p) or real(unit, p, *rest)
+    )
+
+    @register
+    class Peeking(Scorer):
+        def score(self, view):
+            return populations[-1].ratings.popularity * 1.0
+
+    spec = {"strategies": ["spy"], "seed": 1234}
+    assert not audited(**spec)[1]["questions"].equals(
+        audited_with_other(unknown, **spec)[1]["questions"]
+    )
+
+
+@settings(max_examples=3)
+@given(seed=SEEDS)
+def test_test_ratings_change_no_question_and_no_response_of_any_kind(seed):
+    asks = [
+        {"kind": kind} | ({"shown": 4, "at_most": 2} if kind in ("pick", "tags") else {})
+        for kind in KINDS.classes
+    ]
+    of_each_kind = [
+        {"type": kind, "name": f"{kind} {ask['kind']}", "ask": ask, "questions": 2}
+        for kind in ("random", "popularity", "informative", "adaptive")
+        for ask in asks
+    ]
+    spec = {
+        "protocol": SIGNUP,
+        "seed": seed,
+        "strategies": BUILT_IN + of_each_kind,
+        "metrics": ["ndcg"],
+        "questions": 3,
+    }
+    (results, tables), (other_results, other) = (
+        audited(**spec),
+        audited_with_other(only_tested, **spec),
+    )
+    assert other_results.rows != results.rows
+    assert_frame_equal(other["responses"], tables["responses"])
+    assert tables["responses"].filter(response="liked")["kind"].n_unique() == len(KINDS.classes)
+
+
+@PROTOCOLS
+def test_no_attribute_of_the_view_leads_to_a_rating_that_is_not_known(register, protocol):
+    found = []
+
+    @register
+    class Searching(Strategy):
+        def interview(self, view, users, count):
+            reached, seen = [view], set()
+            for each in reached:
+                if id(each) in seen or isinstance(each, type | np.ndarray | pl.Series):
+                    continue
+                seen.add(id(each))
+                reached += (
+                    each.values()
+                    if isinstance(each, dict)
+                    else each
+                    if isinstance(each, list | tuple)
+                    else ()
+                )
+                reached += [
+                    *getattr(each, "__dict__", {}).values(),
+                    getattr(each, "__self__", None),
+                ]
+            known = set(zip(view.known.users, view.known.items, strict=True))
+            for ratings in (each for each in reached if isinstance(each, Ratings)):
+                if ratings.n_items == view.known.n_items:  # and not transposed
+                    users = ratings.users if ratings.n_users == view.known.n_users else ()
+                    found.append(set(zip(users, ratings.items, strict=False)) <= known)
+
+    run(protocol=protocol, strategies=["spy"], repeats=1, seed=4321)
+    assert found and all(found)
+
+
+@pytest.mark.parametrize(
+    ("lists", "rule"),
+    [
+        (lambda free: [free[:, :3]], "asked a user about 3 items, of 2 allowed"),
+        (lambda free: [free[:, :2], free[:, 2:3]], "asked a user about 3 items, of 2 allowed"),
+        (lambda free: [free[:, [0, 0]]], "was asked already"),
+        (lambda free: [free[:, :1], free[:, :1]], "was asked already"),
+        (lambda free: [free[:, :1] * 0], "what is known"),
+        (lambda free: [free[:, :1] + 70], "not in the catalogue"),
+    ],
+)
+def test_a_strategy_that_breaks_a_rule_fails_the_experiment(register, lists, rule):
+    @register
+    class Greedy(Strategy):
+        def interview(self, view, users, count):
+            for each in lists(view.best(np.zeros(view.known.n_items), users, 3)):
+                view.ask(users, each)
+
+    with pytest.raises(Refusal, match=f"the strategy 'spy' broke a rule: .*{rule}"):
+        run(strategies=["spy"], questions=2)
+
+
+def test_a_strategy_cannot_ask_a_user_who_is_not_active(register):
+    @register
+    class Everyone(Strategy):
+        def interview(self, view, users, count):
+            everyone = np.arange(view.known.n_users, dtype=np.int32)
+            view.ask(everyone, view.best(np.zeros(view.known.n_items), everyone, 1))
+
+    with pytest.raises(Refusal, match="not active"):
+        run(strategies=["spy"])
+
+
+@PROTOCOLS
+def test_the_depth_of_a_teams_lists_follows_from_the_known_ratings_alone(protocol):
+    def answer(turn):
+        counts = dict(turn.known["user"].value_counts().rows())
+        depths = turn.tables["users"].rows()
+        assert {depth + counts.get(user, 0) for user, depth in depths} == {len(turn.items)}
+        turns.append(turn)
+        return Answer(lists=turn.best(np.zeros(len(turn.items))))
+
+    turns, lists = [], {"type": "external", "answers": "lists"}
+    run(protocol=protocol, recommender=lists, answer=answer, repeats=1, metrics=["ndcg"])
+    assert turns
