@@ -49,7 +49,11 @@ class Dataset(Message):
     """The counts and `reading` are `null` until it is `ready`."""
 
     id: str
-    name: str
+    name: str = Field(description="The last that it was uploaded under")
+    names: list[str] = Field([], description="Those that mean this dataset in a spec")
+    replaces: str | None = Field(
+        None, description="In the reply to an upload: the dataset that `name` meant until then"
+    )
     status: DatasetStatus
     users: int | None
     items: int | None
@@ -58,7 +62,7 @@ class Dataset(Message):
     feedback: Literal["explicit", "implicit"] | None
     hash: str | None = Field(description="Of the content, however the file spelled it")
     reading: Reading | None
-    error: str | None
+    error: str | None = Field(description="Why it failed, or that its stored files are damaged")
     created_at: datetime
 
 

@@ -1,4 +1,6 @@
+import secrets
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -6,6 +8,7 @@ from hypothesis import strategies as st
 
 from elicitlab.data.sample import sample
 from elicitlab_app.actions import datasets
+from elicitlab_worker.store.tables import Dataset
 from tests.servers import SIZE, SPEC, sample_files
 
 SMALL = b"user,item,rating\na,x,1\na,y,5\nb,x,3\n"
@@ -40,6 +43,75 @@ def test_a_name_means_its_newest_upload_even_of_stored_content(team):
     assert named("ratings") == newer
     team.upload(), team.upload(name="alias")
     assert named("ratings") == named("alias") == named(team.dataset) == team.dataset
+
+
+def test_an_upload_says_which_dataset_loses_its_name(team):
+    small = upload(team).json()
+    renamed = upload(team, name="ratings").json()
+    assert (renamed["id"], renamed["replaces"]) == (small["id"], team.dataset)
+    shown = [(one["name"], one["names"]) for one in team.json("GET", "/datasets")["items"]]
+    assert shown == [("ratings", ["ratings", "small"]), ("ratings", [])]
+
+
+def test_no_older_dataset_stands_in_for_a_refused_upload(team):
+    for _ in range(2):
+        assert upload(team, SMALL + b"c,x,five\n", name="ratings").status_code == 422
+    reply = team.post("/v1/experiments/validate", json=SPEC)
+    assert (reply.status_code, len(listed(team))) == (422, 2)
+    assert "line 5" in reply.json()["detail"]
+    team.upload()
+    assert team.post("/v1/experiments/validate", json=SPEC).is_success
+    assert listed(team) == [team.dataset]
+
+
+def test_a_new_reader_reads_stored_files_again(team, monkeypatch):
+    monkeypatch.setattr(datasets, "READER_VERSION", datasets.READER_VERSION + 1)
+    assert team.upload()["id"] != team.dataset
+
+
+def test_a_file_is_not_the_same_as_items_and_as_users(team):
+    table = b"id,title\na,A\nx,X\n"
+    items, users = (
+        team.json("POST", "/datasets", files={"ratings": SMALL, kind: table})
+        for kind in ("items", "users")
+    )
+    assert [one["name"] for one in users["reading"]["attributes"]] == ["title"]
+    assert items["reading"]["attributes"] == []
+
+
+def flip(file):
+    content = bytearray(file.read_bytes())
+    content[len(content) // 2] ^= 1
+    file.write_bytes(content)
+
+
+@pytest.mark.parametrize("damage", [flip, Path.unlink, lambda file: file.write_bytes(b"")])
+@pytest.mark.parametrize("older", [False, True], ids=["this reader", "an older reader"])
+def test_a_damaged_dataset_says_so_and_an_upload_repairs_it(
+    team, service, stored_files, damage, older
+):
+    if older:
+        with service.service.store.write() as db:
+            row = db.get(Dataset, team.dataset)
+            row.fingerprint, row.checksum = "older", None
+    damage(stored_files(team, "datasets")[1])
+    spec = SPEC | {"dataset": team.dataset}
+    if older:
+        team.upload()  # before anything has shown the damage
+    reply = team.post("/v1/experiments", json=spec)
+    assert (reply.status_code, reply.json()["field"]) == (422, "dataset")
+    assert "upload the same files again" in reply.json()["detail"]
+    assert (team.upload()["id"] == team.dataset) != older
+    assert team.json("GET", f"/datasets/{team.dataset}")["error"] is None
+    team.run(dataset=team.dataset)
+
+
+def test_an_upload_repairs_damage_that_nothing_has_met_yet(team, stored_files):
+    file = stored_files(team, "datasets")[1]
+    content = file.read_bytes()
+    flip(file)
+    assert team.upload()["id"] == team.dataset
+    assert file.read_bytes() == content
 
 
 def test_an_unreadable_file_names_its_line_and_leaves_nothing(team, stored_files):
@@ -103,7 +175,7 @@ _MAGIC = st.sampled_from([b"", b"PK\3\4", b"\x1f\x8b\x08", b"\xff\xfe", b"{", b"
 @settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(content=damaged() | st.builds(bytes.__add__, _MAGIC, st.binary(max_size=300)))
 def test_arbitrary_bytes_are_stored_whole_or_not_at_all(team, stored_files, content):
-    assert upload(team, content).status_code in (200, 201, 422)
+    assert upload(team, content, name=secrets.token_hex()).status_code in (200, 201, 422)
     stored = team.json("GET", "/datasets?limit=500")["items"]
     assert {one["status"] for one in stored} == {"ready"}
     assert len(stored_files(team, "datasets")) == 3 * len(stored)

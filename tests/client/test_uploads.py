@@ -18,6 +18,26 @@ def test_a_pandas_frame_gives_the_same_dataset(client, dataset):
     assert client.upload(ratings, items.set_index("item")).hash == dataset.hash
 
 
+def test_a_folder_of_parquet_parts_gives_the_same_dataset(client, dataset, project):
+    RATINGS.write_parquet("parts", partition_by="rating")
+    (project / "parts/_SUCCESS").touch()
+    first = client.upload("parts", ITEMS)
+    assert (first.hash, first.name) == (dataset.hash, "parts")
+    next(project.glob("parts/*/*")).touch()
+    assert client.upload("parts", ITEMS).id == first.id
+    (project / "parts/empty.parquet").touch()
+    with pytest.raises(Refusal, match=r"empty\.parquet is not Parquet"):
+        client.upload("parts")
+
+
+def test_a_frame_of_users_gives_attributes(client, dataset):
+    users = RATINGS.select(pl.col("user").unique(), age=30, country=pl.lit("DE"))
+    read = client.upload(RATINGS, ITEMS, users=users, name="with users")
+    kinds = [(one.name, one.kind, one.missing) for one in read.reading.attributes]
+    assert kinds == [("age", "quantity", 0), ("country", "category", 0)]
+    assert read.hash != dataset.hash
+
+
 def test_reading_options_reach_the_service(client):
     frame = RATINGS.select(a="item", b="user", c=pl.col("rating").replace(1, 0))
     columns = {"user_column": "b", "item_column": 1, "rating_column": "c"}

@@ -25,6 +25,16 @@ def test_hash_follows_what_results_depend_on():
     assert dataset(items=None).hash != dataset().hash
 
 
+def test_attributes_follow_the_users_and_enter_the_hash():
+    users = pl.DataFrame({"user": ["b", "z"], "age": [30, 40], "sex": ["F", "M"]})
+    described = dataset().with_users(users)
+    assert described.users.rows() == [("10", None, None), ("b", 30, "F")]
+    assert described.users.dtypes == [pl.String, pl.Float64, pl.String]
+    assert described.hash == dataset().with_users(users[::-1, ::-1]).hash != dataset().hash
+    assert described.hash != dataset().with_users(users.with_columns(age=31)).hash
+    assert described.with_users(users.select("user")).hash == dataset().hash
+
+
 def test_files_round_trip():
     copy = Dataset.from_files(dataset().to_files(), scale=(1, 5), feedback="explicit")
     assert copy.hash == dataset().hash

@@ -6,6 +6,7 @@ import typer
 
 from elicitlab_app.cli import demo, experiments, inspect, operate, run
 from elicitlab_app.cli.exits import exit_codes
+from elicitlab_app.cli.text import replace_unprintable_letters
 
 app = typer.Typer(
     name="elicitlab",
@@ -37,5 +38,6 @@ def _root(
 
 
 def main() -> None:
+    replace_unprintable_letters()
     with exit_codes():
         app(prog_name="elicitlab")

@@ -1,4 +1,4 @@
-"""`list`, `show` and `cancel`: the experiments that a service holds."""
+"""`list`, `show`, `cancel` and `delete`: what a service holds."""
 
 import itertools
 from pathlib import Path
@@ -78,6 +78,19 @@ def cancel(id: ExperimentId) -> None:
     with connected() as client:
         experiment = client.cancel(id)
     print(f"Experiment {experiment.id}: {experiment.status}")
+
+
+@commands.command()
+def delete(
+    id: Annotated[str, typer.Argument(metavar="ID", help="It starts with exp_ or ds_.")],
+    with_experiments: Annotated[
+        bool, typer.Option("--with-experiments", help="Delete a dataset's experiments too.")
+    ] = False,
+) -> None:
+    """Delete an experiment or a dataset, with its files."""
+    with connected() as client:
+        client.delete(id, with_experiments=with_experiments)
+    print(f"Deleted {id}")
 
 
 def _cells(experiment: "Experiment") -> list[str | None]:

@@ -1,12 +1,13 @@
 """`inspect`: how a file would be read, with no service."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from elicitlab_app.cli.options import AsJson, Items, ReadsFiles, reading_options
+from elicitlab_app.cli.options import AsJson, Items, ReadsFiles, Users, reading_options
 from elicitlab_app.cli.text import printable, show, table
 
 if TYPE_CHECKING:
@@ -20,17 +21,22 @@ _LONGEST_BAR = 30
 @commands.command(cls=ReadsFiles)
 def inspect(
     context: typer.Context,
-    ratings: Annotated[
-        Path, typer.Argument(exists=True, dir_okay=False, metavar="FILE", help="The ratings.")
-    ],
+    ratings: Annotated[Path, typer.Argument(exists=True, metavar="FILE", help="The ratings.")],
     items: Items = None,
+    users: Users = None,
     as_json: AsJson = False,
 ) -> None:
     """Show how a ratings file is read and what is in it."""
-    from elicitlab.client.uploads import read_options
+    from elicitlab.client.uploads import as_file, read_options
     from elicitlab.data.reading import read_dataset
 
-    _, reading = read_dataset(ratings, items, read_options(reading_options(context)))
+    options = read_options(reading_options(context))
+    with ExitStack() as stack:
+        given = {"ratings": ratings, "items": items, "users": users}
+        files = {k: stack.enter_context(as_file(k, path)) for k, path in given.items() if path}
+        _, reading = read_dataset(
+            files["ratings"], files.get("items"), options, users=files.get("users")
+        )
     if as_json:
         typer.echo(reading.model_dump_json(indent=2).encode())
         return
@@ -42,6 +48,10 @@ def inspect(
             rows = [["column", *file.columns.values()]]
             rows += [["", *(row.get(role) or "" for role in roles)] for row in file.first_rows]
             show(table(rows, "", *roles))
+    if reading.users_file:
+        print(f"\nUsers file: {printable(_form(reading.users_file))}")
+        attributes = [dict(attribute).values() for attribute in reading.attributes]
+        show(table(map(list, attributes), "attribute", "kind", "values", "missing"))
     if reading.notes:
         print("", *map(printable, reading.notes), sep="\n")
 
@@ -58,6 +68,10 @@ def _facts(reading: "Reading") -> Iterator[tuple[str, str]]:
     yield "repeated pairs", f"{reading.repeats:,}"
     if reading.not_rated:
         yield "not rated", f"{reading.not_rated:,}"
+    if reading.events:
+        yield "events", ", ".join(f"{kind} {count:,}" for kind, count in reading.events.items())
+    if reading.dropped:
+        yield "dropped", f"{reading.dropped:,}"
     if reading.items_file:
         yield "features", f"{reading.features:,}, on {reading.share_with_features:.1%} of the items"
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from inspect import Parameter, Signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 from typer.core import TyperCommand
@@ -13,14 +13,23 @@ from elicitlab.errors import Refusal
 
 
 def _file(help: str) -> Any:
-    return typer.Option(exists=True, dir_okay=False, metavar="FILE", help=help)
+    return typer.Option(exists=True, metavar="FILE", help=help)
 
 
 SpecFile = Annotated[Path, typer.Argument(metavar="SPEC", help="The experiment, in YAML or JSON.")]
 ExperimentId = Annotated[str, typer.Argument(metavar="ID", help="The experiment's id.")]
 Ratings = Annotated[Path | None, _file("Upload these ratings, in place of the spec's dataset.")]
 Items = Annotated[Path | None, _file("The items' titles and features.")]
+Users = Annotated[Path | None, _file("The users' attributes, such as country or age.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
+
+
+class Files(NamedTuple):
+    """Each is a file, or a folder of Parquet parts."""
+
+    ratings: Path | None
+    items: Path | None
+    users: Path | None
 
 
 def labels_of(pairs: Sequence[str] | None) -> dict[str, str]:

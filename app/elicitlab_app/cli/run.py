@@ -14,10 +14,12 @@ from elicitlab.errors import Refusal
 from elicitlab_app.cli.exits import OF_VERDICT, stoppable
 from elicitlab_app.cli.options import (
     AsJson,
+    Files,
     Items,
     Ratings,
     ReadsFiles,
     SpecFile,
+    Users,
     labels_of,
     reading_options,
 )
@@ -36,6 +38,7 @@ def run(
     spec_file: SpecFile,
     ratings: Ratings = None,
     items: Items = None,
+    users: Users = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the files go.")] = Path(
         "elicitlab-results"
     ),
@@ -61,7 +64,7 @@ def run(
         from elicitlab_app.cli.outputs import Outputs, make_folder
         from elicitlab_app.cli.progress import shown_progress
 
-        spec = _load(context, spec_file, ratings, items)
+        spec = _load(context, spec_file, files := Files(ratings, items, users))
         if not (ratings or "dataset" in spec):
             raise Refusal("there is no data; give --ratings FILE, or name a `dataset` in the spec")
         if label and isinstance(own := spec.get("labels") or {}, dict):
@@ -74,7 +77,7 @@ def run(
         if not is_remote():
             announce_compiling()
         with connected() as client, shown_progress() as progress:
-            spec |= _uploaded(context, client, ratings, items)
+            spec |= _uploaded(context, client, files)
             outputs = Outputs.fetch(client, client.run(spec, progress=progress).id)
     outputs.write(out)
     outputs.add_to_github_summary()
@@ -84,7 +87,11 @@ def run(
 
 @commands.command(cls=ReadsFiles)
 def validate(
-    context: typer.Context, spec_file: SpecFile, ratings: Ratings = None, items: Items = None
+    context: typer.Context,
+    spec_file: SpecFile,
+    ratings: Ratings = None,
+    items: Items = None,
+    users: Users = None,
 ) -> None:
     """Check a spec, its functions and its data, and run nothing.
 
@@ -93,11 +100,11 @@ def validate(
     from elicitlab.client.specs import as_json
     from elicitlab.client.team import functions_of
 
-    spec = _load(context, spec_file, ratings, items)
+    spec = _load(context, spec_file, files := Files(ratings, items, users))
     functions_of(spec, need_all=False)
     if ratings or "dataset" in spec:
         with connected() as client:
-            units = client.validate(spec | _uploaded(context, client, ratings, items)).units
+            units = client.validate(spec | _uploaded(context, client, files)).units
         print(printable(f"{spec_file} is valid, and takes {units:,} units of work."))
         return
 
@@ -113,25 +120,26 @@ def validate(
     print(printable(f"{spec_file} is well formed. Give --ratings to check its gates and its data."))
 
 
-def _load(
-    context: typer.Context, spec_file: Path, ratings: Path | None, items: Path | None
-) -> dict[str, Any]:
+def _load(context: typer.Context, spec_file: Path, files: Files) -> dict[str, Any]:
     from elicitlab.client import load_spec
 
-    if not ratings and (items or reading_options(context)):
-        raise Refusal("--items and the reading options describe an upload; give --ratings too")
+    if not files.ratings and (any(files) or reading_options(context)):
+        raise Refusal("--items, --users and the reading options need an upload; give --ratings too")
     return load_spec(spec_file)
 
 
-def _uploaded(
-    context: typer.Context, client: "Client", ratings: Path | None, items: Path | None
-) -> dict[str, str]:
+def _uploaded(context: typer.Context, client: "Client", files: Files) -> dict[str, str]:
     """What the upload, if there is one, changes in the spec."""
+    ratings, items, users = files
     if ratings is None:
         return {}
-    dataset = client.upload(ratings, items, name=None, **reading_options(context))
+    dataset = client.upload(ratings, items, users=users, name=None, **reading_options(context))
     counts = f"{dataset.ratings:,} ratings, {dataset.users:,} users, {dataset.items:,} items"
     say(f"Dataset {dataset.id}: {counts}, {dataset.feedback} feedback")
+    if dataset.replaces:
+        say(
+            f"  The name {dataset.name!r} now means this dataset, and no longer {dataset.replaces}."
+        )
     for note in dataset.reading.notes if dataset.reading else ():
         say(f"  {note}")
     return {"dataset": dataset.id}

@@ -1,5 +1,6 @@
 """Results go to standard output and all else to standard error. Users' text stays text in both."""
 
+import io
 import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -17,6 +18,12 @@ def printable(text: object) -> str:
     Amélie\x1b[2J\n
     """
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+
+
+def replace_unprintable_letters() -> None:
+    """A title that the terminal's encoding lacks must not end a command."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
 
 
 def say(message: str) -> None:

@@ -34,7 +34,7 @@ def datasets_page(request: Request, caller: CurrentCaller, cursor: str | None = 
 @router.post("/datasets")
 @needs("write", body="upload_bytes")
 async def upload_page(request: Request, caller: CurrentCaller) -> Response:
-    async with request.form(max_files=2) as form:
+    async with request.form(max_files=3) as form:
         # A file input that was left empty arrives as a file without a name.
         given = {key: value for key, value in form.items() if getattr(value, "filename", value)}
         try:

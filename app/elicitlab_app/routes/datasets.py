@@ -19,6 +19,7 @@ router = api_router("Datasets", "/v1/datasets")
 class UploadForm(ReadOptions):
     ratings: UploadFile = Field(description="Text, Parquet, JSON Lines, xlsx, or a zip or gzip")
     items: UploadFile | None = Field(None, description="The items' titles and features")
+    users: UploadFile | None = Field(None, description="The users' attributes, such as country")
     name: Name | None = Field(
         None, description="For specs; by default the file's name", examples=["ratings"]
     )
@@ -51,10 +52,10 @@ async def upload_dataset(
     response: Response,
 ) -> api.Dataset:
     """Most files need no option. If one is needed, the refusal names it."""
+    files = {"ratings": form.ratings, "items": form.items, "users": form.users}
     dataset, is_new = await datasets.upload(
         caller,
-        ratings=form.ratings.file,
-        items=form.items and form.items.file,
+        files={kind: file.file for kind, file in files.items() if file},
         name=form.name or PurePath(form.ratings.filename or "").stem[:200] or "ratings",
         options=ReadOptions(**{key: getattr(form, key) for key in ReadOptions.model_fields}),
     )

@@ -57,23 +57,25 @@ class Client:
         ratings: uploads.Table,
         items: uploads.Table | None = None,
         *,
+        users: uploads.Table | None = None,
         name: str | None = None,
         **reading: object,
     ) -> Dataset:
-        """Send files or frames, and wait until they are read. `reading` is as in `ReadOptions`."""
+        """Send paths or frames, and wait until they are read. `reading` is as in `ReadOptions`."""
         form = uploads.form_fields(uploads.read_options(reading)) | ({"name": name} if name else {})
         with ExitStack() as stack:
             files = {
                 kind: stack.enter_context(uploads.opened(kind, table))
-                for kind, table in {"ratings": ratings, "items": items}.items()
+                for kind, table in {"ratings": ratings, "items": items, "users": users}.items()
                 if table is not None
             }
             dataset = self._service.fetch(Dataset, "POST", "/datasets", data=form, files=files)
+        sent = {"name": dataset.name, "replaces": dataset.replaces}
         while dataset.status == "reading":
             dataset = self._service.fetch(Dataset, "GET", f"/datasets/{dataset.id}?wait=30")
         if dataset.status == "failed":
             raise Refusal(str(dataset.error))
-        return dataset
+        return dataset.model_copy(update=sent)
 
     def datasets(self) -> Iterator[Dataset]:
         """Newest first."""
@@ -151,6 +153,16 @@ class Client:
 
     def cancel(self, id: str) -> Experiment:
         return self._service.fetch(Experiment, "POST", _path(id, "cancel"))
+
+    def delete(self, id: str, *, with_experiments: bool = False) -> None:
+        """An experiment, or a dataset. One that has experiments goes only `with_experiments`."""
+        if id.startswith("exp_"):
+            self._service.send("DELETE", _path(id))
+        elif id.startswith("ds_"):
+            query = {"with_experiments": with_experiments}
+            self._service.send("DELETE", f"/datasets/{quote(id, safe='')}", params=query)
+        else:
+            raise Refusal(f"{id[:80]!r} is no id; give one that starts with exp_ or ds_")
 
     def results(self, id: str) -> Results:
         return self._service.fetch(Results, "GET", _path(id, "results"))

@@ -1,11 +1,15 @@
 """A path or a data frame, with its reading options, as the parts of an upload."""
 
 import io
+import re
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO, Any, Protocol, TypeAlias
+from zipfile import ZipFile, ZipInfo
 
 import polars as pl
 from pydantic import ValidationError
@@ -13,6 +17,8 @@ from pydantic import ValidationError
 from elicitlab.client.errors import as_refusal
 from elicitlab.data.reading import ReadOptions
 from elicitlab.errors import Refusal, unknown
+
+_BESIDE_PARTS = re.compile(r"(?i)(^|/)([._][^/=]*(/|$)|(readme|licen[cs]e)[^/]*$)")
 
 
 class PandasFrame(Protocol):
@@ -42,14 +48,46 @@ def form_fields(options: ReadOptions) -> dict[str, str]:
 def opened(kind: str, table: Table) -> Iterator[tuple[str, IO[bytes]]]:
     """A file name and the content. A file is streamed, and a frame goes as Parquet."""
     if isinstance(table, str | PathLike):
-        path = Path(table)
-        if not path.is_file():
-            raise Refusal(f"{path} is not a file; give the {kind} file itself", field=kind)
-        with path.open("rb") as file:
+        with as_file(kind, Path(table)) as path, path.open("rb") as file:
             yield path.name, file
     else:
         _as_polars(kind, table).write_parquet(buffer := io.BytesIO(), compression="lz4")
         yield f"{kind}.parquet", buffer
+
+
+@contextmanager
+def as_file(kind: str, path: Path) -> Iterator[Path]:
+    """The file itself, or a zip of a folder's Parquet parts. The same parts give the same bytes."""
+    if path.is_file():
+        yield path
+        return
+    if not path.is_dir():
+        raise Refusal(f"{path} is not a file; give the {kind} file itself", field=kind)
+    with TemporaryDirectory(prefix="elicitlab-") as scratch:
+        with ZipFile(packed := Path(scratch, f"{path.resolve().stem}.zip"), "w") as archive:
+            for part in _parts(kind, path):
+                member = ZipInfo(part.relative_to(path).as_posix())  # with no time of its own
+                with part.open("rb") as file, archive.open(member, "w", force_zip64=True) as copy:
+                    shutil.copyfileobj(file, copy)
+        yield packed
+
+
+def _parts(kind: str, folder: Path) -> list[Path]:
+    """Only what writers leave beside the parts is ignored: any other file may be a damaged one."""
+    if (folder / "_delta_log").exists():
+        message = f"{folder} is a Delta table, which keeps outdated parts; export it as Parquet"
+        raise Refusal(message, field=kind)
+    parts = []
+    for path in folder.rglob("*"):
+        if path.is_file() and not _BESIDE_PARTS.search(path.relative_to(folder).as_posix()):
+            with path.open("rb") as file:
+                if file.read(4) != b"PAR1":
+                    remedy = f"give the {kind} file itself, or a folder of Parquet parts alone"
+                    raise Refusal(f"{path} is not Parquet; {remedy}", field=kind)
+            parts.append(path)
+    if not parts:
+        raise Refusal(f"{folder} holds no Parquet parts; give the {kind} file itself", field=kind)
+    return sorted(parts)
 
 
 def _as_polars(kind: str, frame: Any) -> pl.DataFrame:

@@ -22,10 +22,13 @@ _ITEM_SCHEMA = pl.Schema(
 class Dataset:
     """Ratings with their users and items.
 
-    `users` (`user`) and `items` (`item`, `title`, `features`) are sorted by id and hold only what
-    has a rating. `ratings` has one row a pair, sorted by `user` and `item`, which are Int32
-    positions in those two frames. Its `rating` is Float64, as written (a count, if the feedback is
-    implicit), and its optional `timestamp` is Int64 epoch seconds.
+    `users` (`user`, then any attributes) and `items` (`item`, `title`, `features`) are sorted by id
+    and hold only what has a rating. An attribute is String if it is a category and Float64 if it is
+    a quantity, and null where it is missing.
+
+    `ratings` has one row a pair, sorted by `user` and `item`, which are Int32 positions in those
+    two frames. Its `rating` is Float64, as written (a count, if the feedback is implicit), and its
+    optional `timestamp` is Int64 epoch seconds.
     """
 
     ratings: pl.DataFrame
@@ -67,6 +70,19 @@ class Dataset:
         )
         return replace(self, items=catalogue)
 
+    def with_users(self, users: pl.DataFrame) -> Self:
+        """The same ratings, with the attributes of a frame that has one row a `user`."""
+        attributes = (
+            column.cast(pl.Float64).fill_nan(None)
+            if column.dtype.is_numeric()
+            else column.cast(pl.String)
+            for column in users.drop("user")
+        )
+        users = users.select(pl.col("user").cast(pl.String), *attributes)
+        known = self.users.select("user")
+        joined = known.join(users, on="user", how="left", validate="1:1", maintain_order="left")
+        return replace(self, users=joined)
+
     @property
     def has_times(self) -> bool:
         return "timestamp" in self.ratings.columns
@@ -79,7 +95,10 @@ class Dataset:
     def hash(self) -> str:
         """Names all that results depend on, and nothing of how the file was spelled."""
         described = [self.users["user"], self.items["item"], self.items["features"]]
-        header = [[*map(float, self.scale)], self.feedback, *(s.to_list() for s in described)]
+        header: list[object] = [[*map(float, self.scale)], self.feedback]
+        header += (column.to_list() for column in described)
+        if attributes := sorted(self.users.columns[1:]):  # with none, older hashes stay valid
+            header.append({name: self.users[name].to_list() for name in attributes})
         digest = hashlib.sha256(json.dumps(header).encode())
         for name in sorted(self.ratings.columns):
             digest.update(self.ratings[name].to_numpy().data)

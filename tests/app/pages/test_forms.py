@@ -26,6 +26,17 @@ def test_reading_options_reach_the_reader(writer):
     assert "explicit, from 0 to 10" in reply.text
 
 
+def test_the_form_takes_all_three_files(writer):
+    files = {
+        "ratings": ("r", "user,item,event\na,x,<i>view\n"),
+        "items": ("i", "item,title\nx,X\n"),
+        "users": ("u", "user,<b>age\na,30\n"),
+    }
+    page = writer.post("/datasets", files=files, follow_redirects=True).text
+    assert "<td>&lt;b&gt;age</td><td>quantity</td>" in page
+    assert "&lt;i&gt;view 1" in page
+
+
 def test_the_short_form_makes_a_sweep_and_a_label(writer, team):
     form = {"strategies": ["random"], "questions": "2, 4", "repeats": "1", "label": "a = b=c"}
     reply = writer.post("/experiments/new", data={"dataset": team.dataset, **form})

@@ -15,12 +15,13 @@ def read(tmp_path_factory):
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
         return folder / name
 
-    def read(ratings, items=None, limits=None, **options):
+    def read(ratings, items=None, limits=None, users=None, **options):
         dataset, reading = read_dataset(
             save("a", ratings),
             None if items is None else save("b", items),
             ReadOptions(**options),
             ReadLimits(**limits or {}),
+            users=None if users is None else save("c", users),
         )
         users, ids = dataset.users["user"], dataset.items["item"]
         return SimpleNamespace(

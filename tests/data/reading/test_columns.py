@@ -52,7 +52,7 @@ def test_header_option_settles_a_first_row_of_plain_words(read):
         ("user,movieId,bookId\n1,2,3\n", "item_column"),
         ("user,item,rating,stars\n1,2,3,4\n", "rating_column"),
         ("user,item,bewertung\n1,2,3\n", "rating_column"),
-        ("user,item,verdict\n1,2,like\n1,3,dislike\n", "rating_column"),
+        ("user,item,verdict\n1,2,like\n1,3,dislike\n", "events"),
         ("0,1,2\n7,8,5\n", "header"),
         ("movieId,title\n1,One\n", "user_column"),
         ("7,1,2,4\n9,1,3,5\n", "rating_column"),

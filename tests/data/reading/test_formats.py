@@ -68,8 +68,11 @@ FORMS = {
     "Latin-1": CSV.encode("latin-1"),
     "JSON Lines": FRAME.write_ndjson(),
     "JSON Lines with lists": FRAME.with_columns(votes=[1, 2]).write_ndjson() + "\n",
+    "JSON Lines from Python": FRAME.write_ndjson().replace("}", ',"a":NaN,"b":"\\ud83d"}'),
+    "JSON Lines with odd keys": FRAME.with_columns(pl.lit(1).alias('"é\\\t')).write_ndjson(),
     "JSON array": FRAME.write_json(),
     "Parquet": parquet(FRAME),
+    "Parquet with empty rows": parquet(pl.concat([FRAME.clear(2), FRAME])),
     "Parquet with dates": parquet(pl.DataFrame(DATED, NAMES, orient="row")),
     "Parquet parts": zipped(
         {"r/0.parquet": parquet(FRAME[:1]), "r/1.parquet": parquet(FRAME[1:]), "r/_SUCCESS": ""}
@@ -98,6 +101,11 @@ def test_movielens_archive_brings_its_item_file(read):
 def test_whole_floats_in_parquet_are_whole_ids(read):
     frame = pl.DataFrame({"user": [1.0, 2.0], "item": [7, 8]})
     assert read(parquet(frame)).rows == [("1", "7", 1), ("2", "8", 1)]
+
+
+def test_float32_keeps_both_its_times_and_its_decimals(read):
+    frame = pl.DataFrame({"user": 1, "item": [1, 2], "rating": [3.7, 1], "time": 1706713472.0})
+    assert read(parquet(frame.cast(pl.Float32))).rows[0] == ("1", "1", 3.7, 1706713472)
 
 
 def test_encoding_option_leaves_a_utf8_item_file_alone(read):

@@ -45,6 +45,16 @@ def test_options_choose_columns_and_separator(read):
     assert read(RATINGS, text, item_id_column="b", features_column="3-4").items["1"][1] == ["d"]
 
 
+@pytest.mark.parametrize("name", ["book_id", "item"])
+def test_of_two_id_columns_the_ratings_name_or_their_ids_choose(read, name):
+    items = "isbn,book_id,title\n55X,1,One\n56X,2,Two\n"
+    assert read(f"user,{name}\nu,1\n", items).items["1"][0] == "One"
+
+
+def test_the_ratings_name_for_the_item_beats_a_usual_one(read):
+    assert read("user,song\nu,1\n", "id,song,title\n1,2,A\n2,1,B\n").items["1"][0] == "B"
+
+
 def test_two_plausible_separators_are_refused(refused):
     assert refused(RATINGS, 'item,tags\n1,"a, b;c"\n').field == "feature_separator"
 

@@ -51,9 +51,9 @@ def refused_or_storable(read, *files, **options):
 
 
 @settings(max_examples=120)
-@given(st.binary() | damaged(SOUND), st.booleans(), st.booleans())
-def test_any_bytes_give_a_refusal_or_a_storable_record(read, content, as_items, skip):
-    refused_or_storable(read, *([CSV, content] if as_items else [content]), skip_bad_rows=skip)
+@given(st.binary() | damaged(SOUND), st.sampled_from(["ratings", "items", "users"]), st.booleans())
+def test_any_bytes_give_a_refusal_or_a_storable_record(read, content, kind, skip):
+    refused_or_storable(read, **{"ratings": CSV, kind: content}, skip_bad_rows=skip)
 
 
 @settings(max_examples=6)

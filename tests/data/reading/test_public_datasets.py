@@ -24,6 +24,19 @@ def test_reads_with_no_options(real_data, name):
     assert got.feedback == ("implicit" if name == "lastfm" else "explicit")
 
 
+@pytest.mark.parametrize(
+    ("name", "file", "ages"), [("ml-1m", "users.dat", 7), ("ml-100k", "u.user", 61)]
+)
+def test_movielens_users_need_no_options(real_data, name, file, ages):
+    folder = real_data / name
+    dataset, got = read_dataset(folder / DATASETS[name][0][0], users=folder / file)
+    found = {one.name: (one.kind, one.distinct) for one in got.attributes}
+    assert found.pop("postcode")[0] == "category"
+    categories = {"sex": ("category", 2), "occupation": ("category", 21)}
+    assert found == {"age": ("quantity", ages)} | categories
+    assert dataset.users.height == got.users_file.rows
+
+
 def test_two_layouts_of_the_same_ratings_agree(real_data):
     (plain, _), (atomic, _) = load(real_data, "ml-100k"), load(real_data, "recbole-ml-100k")
     assert plain.ratings.equals(atomic.ratings)

@@ -14,10 +14,28 @@ def test_ids_are_text_as_written(read):
     assert any("end in '.0'" in note for note in got.reading.notes)
 
 
+@pytest.mark.parametrize("word", ["null", "None", "NaN", "NA", "undefined", "<NA>", "-", "guest"])
+@pytest.mark.parametrize("ids", [["1", "22"], ["u-7", "9f3a"], ["a@b.org", "c@d.org"]])
+def test_a_word_for_nothing_is_no_id_among_codes(refused, word, ids):
+    assert refused("user,item\n" + "".join(f"{u},a\n" for u in [*ids, word])).line == 4
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["user,item,note\nu,a,\n,,seen\n", '{"user": 1, "item": 2}\n' * 200 + '{"uid": 1, "iid": 2}'],
+    ids=["text", "JSON"],
+)
+def test_a_row_with_nothing_in_the_columns_used_is_not_blank(refused, text):
+    assert "user id is missing" in refused(text).message
+
+
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
         (",b,3", "user id is missing"),
+        ("\\N,b,3", "id is missing"),
+        ("NULL,b,3", "id is missing"),
+        ("u,(not set),3", "id is missing"),
         ("u\0,b,3", "control code"),
         ("u,9.78044E+12,3", "rounded as a number"),
         ("u,b,", "rating is missing"),
@@ -62,7 +80,11 @@ def test_without_ratings_each_row_counts_one(read):
 @pytest.mark.parametrize(
     ("name", "values", "feedback", "scale"),
     [
-        ("rating", [0, 7, 10], "explicit", (0, 10)),
+        ("rating", [0, *range(1, 11)] + [*range(1, 11)] * 20, "explicit", (0, 10)),
+        ("rating", [-2, -1, 0, 0, 0, 1, 2], "explicit", (-2, 2)),
+        ("rating", [-5, 0, 0, 0, 0, 3, 5], "explicit", (-5, 5)),
+        ("rating", [0, 1, 2, 3, 4], "explicit", (0, 4)),
+        ("score", range(101), "explicit", (0, 100)),
         ("rating", [-9.5, 0.25, 10], "explicit", (-9.5, 10)),
         ("rating", ["true", "false"], "explicit", (0, 1)),
         ("score", [20, 65, 100], "explicit", (20, 100)),
@@ -83,6 +105,10 @@ def test_feedback_and_scale(read, name, values, feedback, scale):
         ("weight", [1, 1, 1, 2, 4], "feedback"),
         ("rating", [1, 4, 5, 99], "not_rated"),
         ("rating", [0, 0, 0, 0, 5, 8, 10], "not_rated"),
+        ("rating", [0] + [1, 2, 3, 4, 5] * 6, "not_rated"),
+        ("score", [0] * 3 + [*range(1, 11)] * 6, "not_rated"),
+        ("rating", [0] * 5 + [1, 2, 3, 4] * 2, "not_rated"),
+        ("score", [0] * 9 + [*range(50, 101)], "not_rated"),
         ("rating", [-1, 1, 7, 10], "not_rated"),
         ("plays", [5, "1,234"], "thousands"),
         ("plays", [5, "1.234"], "thousands"),
@@ -96,6 +122,12 @@ def test_doubtful_values_are_not_guessed(refused, name, values, option):
 def test_not_rated_rows_are_left_out_and_counted(read, mark, cell):
     got = read(column("rating", [1, cell, 5]), not_rated=mark)
     assert (got.dataset.scale, len(got.rows), got.reading.not_rated) == ((1, 5), 2, 1)
+
+
+def test_a_second_mark_is_found_beside_the_first(read, refused):
+    text = column("rating", [1, "", 0, 5])
+    assert "not_rated to empty,0" in refused(text, not_rated="empty").message
+    assert read(text, not_rated="empty,0").reading.not_rated == 2
 
 
 def test_scale_option_is_kept_and_enforced(read, refused):

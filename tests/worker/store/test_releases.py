@@ -70,6 +70,13 @@ def test_its_datasets_keep_their_hashes_and_take_new_experiments(opened):
     assert team.results(team.run(protocol="signup", recommender="linear"))["rows"]
 
 
+def test_the_same_files_are_read_as_they_were(opened):
+    team, _ = opened
+    (stored,) = team.json("GET", "/datasets")["items"]
+    again = team.upload(name="again", size=(60, 40, 30))
+    assert (again["hash"], again["reading"]) == (stored["hash"], stored["reading"])
+
+
 def test_a_waiting_experiment_goes_on_or_says_that_the_engine_has_changed(opened):
     team, expected = opened
     if turn := team.next_turn(expected["waiting"]):

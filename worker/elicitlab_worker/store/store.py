@@ -1,13 +1,17 @@
 """The database and the bulk files of one service, with the transactions that join them."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 
+import polars as pl
+from sqlalchemy import update
 from sqlalchemy.orm import Session
 
 from elicitlab.data.dataset import Dataset
+from elicitlab.errors import Refusal
 from elicitlab.settings import Settings
 from elicitlab_worker.store import tables
 from elicitlab_worker.store.database import begin_writing, connect, migrate
@@ -38,7 +42,7 @@ class Store:
         self.engine, self.files, self._send = connect(settings), Files(settings), send
         # Threads queue here, since SQLite would have them sleep and try again.
         self._writer = threading.Lock() if self.engine.name == "sqlite" else nullcontext()
-        self._loader, self._cached = threading.Lock(), lru_cache(maxsize=2)(self._load)
+        self._loader, self._cached = threading.Lock(), lru_cache(maxsize=2)(self.load)
         migrate(self.engine)
 
     def read(self) -> Session:
@@ -60,14 +64,42 @@ class Store:
         with self._loader:
             return self._cached(id)
 
-    def _load(self, id: str) -> Dataset:
+    def load(self, id: str) -> Dataset:
+        """From its files, past the cache. Damage is noted in its row, for an upload to repair."""
         with self.read() as db:
             row = db.get(tables.DatasetRecord, id)
         if row is None or row.reading is None:
             raise StorageError("the dataset has been deleted")
-        paths = dataset_paths(row.project_id, id)
-        return Dataset.from_files(
-            {name: self.files.get(path) for name, path in paths.items()},
-            scale=tuple(row.reading["scale"]),
-            feedback=row.reading["feedback"],
-        )
+        try:
+            paths = dataset_paths(row.project_id, id)
+            files = {name: self.files.get(path) for name, path in paths.items()}
+        except StorageError as error:
+            if not isinstance(error.__cause__, FileNotFoundError):
+                raise
+            cause = "a file is missing (do the API and all workers share one storage?)"
+        else:
+            if dataset := _if_intact(files, row, row.reading):
+                return dataset
+            cause = "a stored file is not as it was written"
+        message = f"dataset {id} is damaged: {cause}; upload the same files again to repair it"
+        with self.write() as db:
+            db.execute(update(tables.DatasetRecord).filter_by(id=id).values(error=message))
+        raise Refusal(message, field="dataset")
+
+
+def checksum(files: Mapping[str, bytes]) -> str:
+    return " ".join(f"{zlib.crc32(files[name]):08x}" for name in Dataset.FILES)
+
+
+def _if_intact(
+    files: dict[str, bytes], row: tables.DatasetRecord, reading: tables.Json
+) -> Dataset | None:
+    # The checksum comes first, since one wrong byte can make a Parquet decoder abort its process.
+    if row.checksum not in (None, checksum(files)):
+        return None
+    try:
+        scale, feedback = tuple(reading["scale"]), reading["feedback"]
+        dataset = Dataset.from_files(files, scale=scale, feedback=feedback)
+        return dataset if row.checksum or dataset.hash == row.hash else None
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        return None

@@ -101,9 +101,10 @@ class DatasetRecord(Record):
     id: Mapped[Key]
     project_id: Mapped[str] = _owner("projects")
     name: Mapped[str]
-    fingerprint: Mapped[str] = mapped_column(doc="A hash of the files and the reading options")
+    fingerprint: Mapped[str] = mapped_column(doc="A hash of the files, the options and the reader")
     status: Mapped[DatasetStatus] = mapped_column(default="reading")
     hash: Mapped[str | None]
+    checksum: Mapped[str | None] = mapped_column(doc="Of the stored files")
     reading: Mapped[Json | None]
     refusal: Mapped[Json | None] = mapped_column(doc="The arguments of the `Refusal`, if any")
     error: Mapped[str | None]

@@ -1,13 +1,15 @@
-"""The `read` job: from uploaded files to a stored dataset."""
+"""The `read` job: from uploaded files to a stored dataset, or to its repair."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pydantic import BaseModel
+from sqlalchemy import select, update
 
 from elicitlab.data.reading import ReadLimits, ReadOptions, read_dataset
 from elicitlab_worker.store import Store, files, jobs
-from elicitlab_worker.store.tables import Job
+from elicitlab_worker.store.store import checksum
+from elicitlab_worker.store.tables import DatasetRecord, Job
 
 
 class ReadRequest(BaseModel):
@@ -24,11 +26,22 @@ def read(store: Store, job: Job) -> None:
     with TemporaryDirectory(prefix="elicitlab-") as folder:
         local = {n: store.files.download(uploads[n], Path(folder, n)) for n in request.uploads}
         dataset, reading = read_dataset(
-            local["ratings"], local.get("items"), request.options, request.limits
+            local["ratings"],
+            local.get("items"),
+            request.options,
+            request.limits,
+            users=local.get("users"),
         )
-    paths, digest = files.dataset_paths(job.project_id, job.dataset_id), dataset.hash
-    for name, content in dataset.to_files().items():
-        store.files.put(paths[name], content)
-    with jobs.write_with_lease(store, job) as (db, job):
+    # Another reader, or another spelling of the file, may have stored the same content before.
+    damaged = select(DatasetRecord.id).filter_by(project_id=job.project_id, hash=dataset.hash)
+    with store.read() as db:
+        ids = {job.dataset_id, *db.scalars(damaged.where(DatasetRecord.error.is_not(None)))}
+    contents = dataset.to_files()
+    for id in ids:
+        for name, path in files.dataset_paths(job.project_id, id).items():
+            store.files.put(path, contents[name])
+    sound = {"checksum": checksum(contents), "error": None, "refusal": None}
+    with jobs.write_with_lease(store, job, lock_project=True) as (db, job):
         row = jobs.end_reading(db, job)
-        row.status, row.hash, row.reading = "ready", digest, reading.model_dump(mode="json")
+        row.status, row.hash, row.reading = "ready", dataset.hash, reading.model_dump(mode="json")
+        db.execute(update(DatasetRecord).where(DatasetRecord.id.in_(ids)).values(sound))

@@ -1,150 +1,119 @@
-"""Columns that neither an option nor a name settles, found by their place and their values."""
+"""The ratings' columns that neither an option nor a name settles, by their place and values."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 
-from elicitlab.data.reading.columns import Roles, key, listing
+import polars as pl
+
+from elicitlab.data.reading import events, ids
+from elicitlab.data.reading.columns import ROW_NUMBER, Found, Source, key, listing
+from elicitlab.data.reading.other_layouts import refuse_other_layouts
 from elicitlab.data.reading.table import Table
 from elicitlab.data.reading.times import are_day_and_clock, look_like_times
-from elicitlab.data.reading.values import numbers
+from elicitlab.data.reading.values import mostly, not_rated, numbers, present, span
 from elicitlab.errors import Refusal
 
-_ROW_NUMBER = r"|index|indexlevel\d|unnamed\d*|row(id|num|number)?"
-_NO_VALUE = rf"{_ROW_NUMBER}|.*id|year"
-_VERDICT = (
-    r"(?i)^(yes|no|(dis)?liked?|(thumbs.?)?(up|down)|good|bad|positive|negative|neutral"
-    r"|[★☆]+|[\d.,]+ ?(stars?|/ ?\d+))$"
-)
+_NO_VALUE = rf"{ROW_NUMBER}|.*id|year"
 
 
-def rating_columns(table: Table, roles: Roles) -> tuple[dict[str, int], list[str]]:
-    """The position of each role, and notes on what was assumed."""
-    names, notes = table.names, []
-    found = roles.find(names)
-    free = _free(table, found)
-    unnamed = [role for role in ("user", "item") if role not in found]
-    if unnamed and not _ids_come_first(table, free, unnamed, spare=len(roles.roles) - len(found)):
-        raise _unclear(table, range(len(names)), roles.roles[unnamed[0]].option)
-    found |= {role: free.pop(0) for role in unnamed}
-    if unnamed or not table.header:
-        unnamed += _place_values(table, free, found)
-    elif "rating" not in found:
-        figures = [i for i in free if not re.fullmatch(_NO_VALUE, key(names[i]))]
-        figures = [i for i in figures if not look_like_times(table.sample(i))]
-        if figures := [i for i in figures if _could_rate(table, i)]:
-            raise _unclear(table, figures, "rating_column", ", or to none if each row counts 1")
+def rating_columns(table: Table, source: Source) -> tuple[dict[str, int], list[str]]:
+    """The position of each role, and the roles that were taken by position."""
+    names, options = table.names, source.options
+    found = source.find(names)
+    refuse_other_layouts(table, found)
+    first = names if table.header else table.head[0].cells
+    if first == [str(i) for i in range(max(3, len(first)))] and options.header is None:
+        raise Refusal("its first row may be data or pandas' numbers; set header", field="header")
+    placed = _place_ids(table, found)
+    for role in ids.IDS:
+        if not source.given(role):
+            (ids.check_placed if role in placed else ids.check_named)(table, role, found[role] or 0)
+    if "event" not in found:
+        found["event"] = events.find_column(table, table.free(found), options)
+    if placed or not table.header:
+        placed += _place_values(table, found)
+    elif "rating" not in found and not (options.events and found["event"] is not None):
+        others = [i for i in table.free(found) if not re.fullmatch(_NO_VALUE, key(names[i]))]
+        if others := [i for i in others if _could_rate(table.samples[i])]:
+            raise _unclear(table, others, "rating_column", ", or to none if each row counts 1")
+    if (rating := found.get("rating")) is not None and _rates_in_words(table, rating, source):
+        found["event"] = rating
+    if options.events and found["event"] is None:
+        raise Refusal("no column holds the types in events; set event_column", field="event_column")
+    found["clock"] = _clock(table, found.get("timestamp"), table.free(found))
 
-    columns = {role: i for role in roles.roles if (i := found.get(role)) is not None}
-    if (clock := _clock(table, columns.get("timestamp"), free)) is not None:
-        columns["clock"] = clock
-    if unnamed:
-        taken = (f"{listing(names, [columns[role]])} is the {role}" for role in unnamed)
-        notes.append(f"By position, column {', '.join(taken)}.")
-    if ignored := [i for i in free if i not in columns.values()]:
+    columns = {role: i for role in (*source.roles, "clock") if (i := found.get(role)) is not None}
+    if taken := [f"{listing(names, [columns[role]])} is the {role}" for role in placed]:
+        source.note(f"By position, column {', '.join(taken)}.")
+    if ignored := listing(names, table.free(found)):
         hint = " If one holds the times, set time_column." * ("timestamp" not in found)
-        notes.append(f"Columns not used: {listing(names, ignored)}.{hint}")
-    return columns, notes
+        source.note(f"Columns not used: {ignored}.{hint}")
+    return columns, placed
+
+
+def _place_ids(table: Table, found: Found) -> list[str]:
+    """Ids without a name must be the first columns, with no more behind than a rating and time."""
+    if not (unnamed := [role for role in ids.IDS if role not in found]):
+        return []
+    free, start = table.free(found), int(bool(re.fullmatch(ROW_NUMBER, key(table.names[0]))))
+    places = {role: start + ids.IDS.index(role) for role in unnamed}
+    steps = numbers(table.samples[free[0] if free else 0]).diff().drop_nulls()
+    saved_index = len(free) > 2 and len(steps) >= 20 and (steps == 1).all()
+    crowded = table.header and len(free) + len(found.keys() - {"event"}) > 4
+    if free[: len(places)] != [*places.values()] or saved_index or crowded:
+        raise _unclear(table, range(len(table.names)), f"{unnamed[0]}_column", "")
+    found |= places
+    return unnamed
+
+
+def _place_values(table: Table, found: Found) -> list[str]:
+    """After the ids come the rating and the time. No other column may be as fit for either."""
+    free, wanted = table.free(found), [r for r in ("rating", "timestamp") if r not in found]
+    dates = [i for i in free if look_like_times(table.samples[i])]
+    figures = [i for i in free if _could_rate(table.samples[i])]
+    words = [i for i in free if i not in dates and found["event"] is None]
+    if "timestamp" in wanted and len(dates) > 1:
+        raise _unclear(table, dates, "time_column")
+    if "rating" in wanted and len(figures) > 1:
+        first, second = (span(numbers(table.samples[i]).drop_nulls()) for i in figures[:2])
+        if first[0] < -10 or first[1] > 10 or second[1] <= 100:
+            raise _unclear(table, figures, "rating_column")
+        if "timestamp" in wanted and not dates:
+            raise _unclear(table, figures[1:], "time_column")
+    fit = {"rating": figures or words, "timestamp": dates}
+    found |= {role: fit[role][0] for role in wanted if fit[role]}
+    return [role for role in wanted if fit[role]]
+
+
+def _could_rate(cells: pl.Series) -> bool:
+    cells = present(cells)
+    figures = mostly(numbers(cells).is_not_null())
+    return len(cells) > 0 and not look_like_times(cells) and (figures or events.are_verdicts(cells))
+
+
+def _rates_in_words(table: Table, at: int, source: Source) -> bool:
+    """A few words can be given numbers. Many are titles or the like."""
+    cells = table.samples[at]
+    cells = present(cells.filter(~not_rated(cells, source.options.not_rated or "")))
+    words = cells.filter(numbers(cells).is_null())
+    # A second mark for "not rated", or a slip, leaves a column one of numbers.
+    if 2 * len(words) <= len(cells) or (len(words) < len(cells) and words.n_unique() <= 2):
+        return False
+    if words.n_unique() > min(20, max(2, len(table.head) / 2)):
+        cause = f"column {listing(table.names, [at])} holds words, not ratings"
+        raise Refusal(f"{cause}; set rating_column to another, or to none", field="rating_column")
+    return True
 
 
 def _clock(table: Table, day: int | None, free: list[int]) -> int | None:
     """The column that has the dates' time of day. Its name must say so, or it may be a duration."""
     if day is None:
         return None
-    stem = key(table.names[day]).removesuffix("date")
-    for i in free:
-        named = re.fullmatch(f"({re.escape(stem)})?time(ofday|utc)?", key(table.names[i]))
-        if named and are_day_and_clock(table.sample(day), table.sample(i)):
-            return i
-    return None
+    name = f"({re.escape(key(table.names[day]).removesuffix('date'))})?time(ofday|utc)?"
+    named = (i for i in free if re.fullmatch(name, key(table.names[i])))
+    return next((i for i in named if are_day_and_clock(table.samples[day], table.samples[i])), None)
 
 
-def _ids_come_first(table: Table, free: list[int], ids: list[str], spare: int) -> bool:
-    """Whether the first free columns are the obvious ids, with `spare` roles still to fill."""
-    start = int(bool(re.fullmatch(_ROW_NUMBER, key(table.names[0]))))
-    places = [start + (role == "item") for role in ids]
-    if free[: len(ids)] != places or (table.header and len(free) > spare):
-        return False
-    steps = numbers(table.sample(free[0])).diff().drop_nulls()
-    saved_index = len(free) > 2 and len(steps) >= 20 and (steps == 1).all()
-    return not saved_index
-
-
-def _place_values(table: Table, free: list[int], found: dict[str, int | None]) -> list[str]:
-    """After the ids comes the rating and then the time, unless a column is plainly of times."""
-    wanted = [role for role in ("rating", "timestamp") if role not in found]
-    dates = [i for i in free if look_like_times(table.sample(i))]
-    others = [i for i in free if i not in dates]
-    if "timestamp" in wanted and len(dates) > 1:
-        raise _unclear(table, dates, "time_column", ", or to none")
-    if "rating" in wanted and others:
-        found["rating"] = others.pop(0)
-    if "timestamp" in wanted and dates:
-        found["timestamp"] = dates[0]
-    elif others and table.sample(others[0]).str.contains(r"^\d").all():
-        if "rating" in wanted and (numbers(table.sample(others[0])).fill_null(1e9) <= 100).all():
-            raise _unclear(table, [found["rating"] or 0, others[0]], "rating_column")
-        found.setdefault("timestamp", others[0] if "rating" in wanted else None)
-    return [role for role in wanted if found.get(role) is not None]
-
-
-def _unclear(table: Table, positions: Sequence[int], option: str, otherwise: str = "") -> Refusal:
-    return Refusal(
-        f"the columns' names do not say what they hold; set {option} to one of "
-        f"{listing(table.names, positions)}{otherwise}",
-        field=option,
-    )
-
-
-def item_columns(table: Table, roles: Roles) -> tuple[dict[str, int], list[int]]:
-    """The position of each role, and those of the 0/1 columns that stand for features."""
-    flags = []
-    if stretch := re.fullmatch(r"(\d{1,9})-(\d{1,9})", roles.given("features") or ""):
-        first, last = map(int, stretch.groups())
-        if not 1 <= first <= last <= len(table.names):
-            raise Refusal(f"it has columns 1-{len(table.names)}", field="features_column")
-        flags = list(range(first - 1, last))
-        roles = Roles.of_items(roles.options.model_copy(update={"features_column": "none"}))
-    found = roles.find(table.names)
-    flags = [i for i in flags if i not in found.values()]
-    free = [i for i in _free(table, found) if i not in flags]
-    if "item" not in found:
-        if not free:
-            raise _unclear(table, range(len(table.names)), "item_id_column")
-        found["item"] = free.pop(0)
-    if "features" not in found:
-        flags = [i for i in free if _is_flag(table, i)]
-        flags = flags if len(flags) > 1 else []
-    words = [i for i in free if i not in flags and not _mostly_numbers(table, i)]
-    if words and not roles.recognised(table.names):
-        repeated = table.sample(words[0]).is_duplicated() | table.sample(words[0]).str.contains(
-            r"\|"
-        )
-        if "title" not in found and (flags or len(words) > 1 or 2 * repeated.sum() < len(repeated)):
-            found["title"] = words.pop(0)
-        if "features" not in found and not flags and len(words) == 1:
-            found["features"] = words[0]
-    return {role: i for role in roles.roles if (i := found.get(role)) is not None}, flags
-
-
-def _free(table: Table, found: dict[str, int | None]) -> list[int]:
-    return [
-        i
-        for i, name in enumerate(table.names)
-        if i not in found.values()
-        and len(table.sample(i))
-        and not (i == 0 and re.fullmatch(_ROW_NUMBER, key(name)))
-    ]
-
-
-def _mostly_numbers(table: Table, position: int) -> bool:
-    sample = table.sample(position)
-    return 2 * numbers(sample).count() >= len(sample)
-
-
-def _could_rate(table: Table, position: int) -> bool:
-    return _mostly_numbers(table, position) or table.sample(position).str.contains(_VERDICT).all()
-
-
-def _is_flag(table: Table, position: int) -> bool:
-    sample = table.sample(position)
-    return numbers(sample).is_in([0.0, 1.0]).sum() >= 0.8 * len(sample)
+def _unclear(table: Table, at: Iterable[int], option: str, other: str = ", or to none") -> Refusal:
+    choice = f"set {option} to one of {listing(table.names, at)}{other}"
+    return Refusal(f"the columns' names do not say what they hold; {choice}", field=option)

@@ -1,11 +1,13 @@
 """What a caller may say about the files, and how large they may be."""
 
 import codecs
+import re
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, StringConstraints, field_validator
 
 Text = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
+_WEIGHT = r"([^=\x00]++)=\s*(-?\d{1,12}(?:\.\d+)?|drop)\s*(?:,|$)"
 _ESCAPES = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "utf-7")
 
 
@@ -30,7 +32,16 @@ class ReadOptions(BaseModel):
         None, description="Lowest and highest rating, such as 1,5. Default: those in the file."
     )
     not_rated: Text | None = Field(
-        None, description="The value that means 'not rated', such as 0, NA or 'empty'."
+        None, description="The values that mean 'not rated', such as 0 or NA,empty."
+    )
+    events: str | None = Field(
+        None,
+        max_length=10_000,
+        description="A number for each type of event or word, such as view=1,buy=5,dislike=drop.",
+    )
+    event_column: Text | None = Field(None, description="Column of the events' types, or 'none'.")
+    likes_from: FiniteFloat | None = Field(
+        None, description="Keep the ratings of at least this much, as likes, and drop the rest."
     )
     date_order: Literal["dmy", "mdy"] | None = Field(
         None, description="Whether 01/02/2024 has the day (dmy) or the month (mdy) first."
@@ -51,6 +62,26 @@ class ReadOptions(BaseModel):
     feature_separator: Text | None = Field(
         None, description="Item file: what stands between features, such as |, 'space' or 'none'."
     )
+    user_id_column: Text | None = Field(None, description="Users file: the column of user ids.")
+    category_columns: Text | None = Field(
+        None, description="Users file: columns of numbers that are codes, such as plan,store."
+    )
+
+    @property
+    def weights(self) -> dict[str, float | None]:
+        """What `events` gives each type, in lower case; None to drop it."""
+        pairs = re.findall(_WEIGHT, (self.events or "").lower())
+        return {word.strip(): None if weight == "drop" else float(weight) for word, weight in pairs}
+
+    @field_validator("events", mode="before")
+    @classmethod
+    def _check_events(cls, events: object) -> object:
+        if isinstance(events, dict):
+            events = ",".join(f"{word}={weight}" for word, weight in events.items())
+        weights = f"(?i)(?>{_WEIGHT})++"
+        if isinstance(events, str) and not re.fullmatch(weights, events):
+            raise ValueError("give each type a number or 'drop', such as view=1,dislike=drop")
+        return events
 
     @field_validator("scale", mode="before")
     @classmethod

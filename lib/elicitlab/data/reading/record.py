@@ -5,6 +5,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+READER_VERSION = 2
+"""Raise it with any change in what a file is read as, or a new upload of it would not be read."""
+
 
 class _Record(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, frozen=True)
@@ -39,6 +42,15 @@ class ProfileSizes(_Record):
     max: int
 
 
+class Attribute(_Record):
+    """A column of the users file, over the users who have ratings."""
+
+    name: str
+    kind: Literal["category", "quantity"]
+    distinct: int
+    missing: int = Field(description="Users without a value.")
+
+
 class Reading(_Record):
     """How the files were read, and what is in them."""
 
@@ -52,9 +64,15 @@ class Reading(_Record):
     profile_sizes: ProfileSizes
     repeats: int = Field(description="Rows merged into another of the same user and item.")
     not_rated: int = Field(description="Rows left out for saying 'not rated', or a count of 0.")
+    dropped: int = Field(0, description="Rows left out by `events` or `likes_from`.")
+    events: dict[str, int] = Field(
+        {}, description="Rows of each type of event, the commonest first."
+    )
+    attributes: list[Attribute] = []
     features: int = Field(description="Distinct features of the rated items.")
     share_matched: float | None = Field(description="Share of the rated items in the item file.")
     share_with_features: float = Field(description="Share of the rated items with a feature.")
     ratings_file: FileReading
     items_file: FileReading | None
+    users_file: FileReading | None = None
     notes: list[str] = Field(description="What was assumed or left out, in sentences.")

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from elicitlab.data.dataset import Dataset
-from elicitlab.data.reading.record import Bin, ProfileSizes
+from elicitlab.data.reading.record import Attribute, Bin, ProfileSizes
 
 _BINS = 21  # one for each half step from 0 to 10
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -34,7 +34,17 @@ def summarise(dataset: Dataset) -> dict[str, Any]:
         ),
         "features": features.explode().drop_nulls().n_unique(),
         "share_with_features": (features.list.len() > 0).mean(),
+        "attributes": [_attribute(column) for column in dataset.users.drop("user")],
     }
+
+
+def _attribute(column: pl.Series) -> Attribute:
+    return Attribute(
+        name=column.name,
+        kind="category" if column.dtype == pl.String else "quantity",
+        distinct=column.drop_nulls().n_unique(),
+        missing=column.null_count(),
+    )
 
 
 def _histogram(dataset: Dataset) -> list[Bin]:

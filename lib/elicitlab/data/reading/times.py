@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from elicitlab.data.reading.values import between, numbers
+from elicitlab.data.reading.values import Check, between, mostly, numbers, span
 from elicitlab.errors import Refusal
 
-DAY_AND_MONTH = r"^(\d\d?)[/.-](\d\d?)[/.-](\d{4}|\d\d)\b"
+_DAY_AND_MONTH = r"^(\d\d?)[/.-](\d\d?)[/.-](\d{4}|\d\d)\b"
 _CLOCK = r"^\d\d?:\d\d"
 _EARLIEST, _LATEST = -2e9, 1e11  # seconds, 1906 to 5138; a larger number is in a finer unit
 _SPREADSHEET_DAYS, _SPREADSHEET_1970 = (30_000, 60_000), 25_569  # 1982 to 2064
@@ -65,7 +65,7 @@ def _spelled_out(cells: pl.Series, order: str | None) -> pl.Series:
 def are_day_and_clock(days: pl.Series, clocks: pl.Series) -> bool:
     """Whether one column has dates without a time of day, and the other times of day alone."""
     return (
-        2 * clocks.str.contains(_CLOCK).sum() > len(clocks)
+        mostly(clocks.str.contains(_CLOCK))
         and not days.str.contains(":").any()
         and look_like_times(days)
         and not (numbers(days) >= 1e8).any()  # epoch seconds have their time of day
@@ -79,14 +79,14 @@ def with_clock(days: pl.Expr, clocks: pl.Expr) -> pl.Expr:
 
 
 def need_order(sample: pl.Series) -> bool:
-    return sample.str.contains(DAY_AND_MONTH).any()
+    return sample.str.contains(_DAY_AND_MONTH).any()
 
 
 def proven_order(columns: Iterable[pl.Series]) -> str:
     """The order of day and month that a day above 12 proves, if no other date denies it."""
     orders = set()
     for cells in columns:
-        a, b, year = map(numbers, cells.str.extract_groups(DAY_AND_MONTH).struct.unnest())
+        a, b, year = map(numbers, cells.str.extract_groups(_DAY_AND_MONTH).struct.unnest())
         if ((a > 12) & (b <= 12)).any():
             orders.add("dmy" if (year > 99).any() else "dmy or ymd")
         if ((b > 12) & (a <= 12)).any():
@@ -100,10 +100,25 @@ def proven_order(columns: Iterable[pl.Series]) -> str:
     return orders.pop()
 
 
+def checks(order: str | None) -> list[Check]:
+    """What a row's `timestamp` (the cell) and `time` (its number) must pass."""
+    unread = pl.col("time").is_null()
+    unordered = unread & pl.col("timestamp").str.contains(_DAY_AND_MONTH) & (not order)
+    return [
+        Check("timestamp", unordered, "{} needs date_order, dmy or mdy"),
+        Check("timestamp", unread, "{} is not a time (time_column=none ignores times)"),
+    ]
+
+
 def look_like_times(sample: pl.Series) -> bool:
-    """Whether most cells are dates, or numbers too large for a rating or a count."""
+    """Whether most cells are dates, or numbers that stand for a time from 1973 to 2096."""
+    if not mostly(sample.str.contains(r"\d.*\d.*\d.*\d")):
+        return False
     times = parse_times(sample, "dmy").fill_null(parse_times(sample, "mdy"))
-    return 2 * (times > 1e7).sum() > len(sample)
+    moments = to_microseconds(times, *span(times.drop_nulls()))
+    return mostly(
+        moments.is_between(1e14, 4e15) | (numbers(sample).is_null() & times.is_not_null())
+    )
 
 
 def to_microseconds(times: pl.Series, low: float, high: float) -> pl.Series:

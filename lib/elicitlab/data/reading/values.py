@@ -1,18 +1,46 @@
-"""What the values are: numbers as people write them, and whether they rate or count."""
+"""What cells hold: numbers as people write them, words for nothing, and ratings or counts."""
 
 import re
-from typing import cast
+from typing import NamedTuple, cast
 
 import polars as pl
 
 from elicitlab.data.dataset import Feedback
 from elicitlab.data.reading.columns import COUNT, RATING, key
 from elicitlab.data.reading.options import ReadOptions
-from elicitlab.data.reading.rows import Check
+from elicitlab.data.reading.table import NESTED
 from elicitlab.errors import Refusal
 
+NULLS = ["\\n", "(not set)", "(null)", "<null>", "<na>", "#n/a", "n/a", NESTED]
+"""In lower case, what exports write for no value. The next may also be somebody's name."""
+NULL_WORDS = [
+    "null",
+    "nan",
+    "na",
+    "none",
+    "nil",
+    "undefined",
+    "unknown",
+    "guest",
+    "anonymous",
+    "-",
+    "?",
+]
+GROUPED = r"^-?[1-9]\d?\d?[.,]\d{3}$"  # 1,234 has decimals or thousands
 _LARGEST = 1e19  # far above any count or time, and far from where sums overflow
 _WIDEST_SCALE = 100
+
+
+class Check(NamedTuple):
+    """Rows where `fails` is true are bad. In the `cause`, {} stands for the column's cell.
+
+    A row that only lacks an id is not `malformed`: in a log, most visitors may be anonymous.
+    """
+
+    column: str
+    fails: pl.Expr
+    cause: str
+    malformed: bool = True
 
 
 def numbers(cells: pl.Series) -> pl.Series:
@@ -33,8 +61,34 @@ def between(values: pl.Series, low: float, high: float) -> pl.Series:
     least, most = span(values)
     if least is not None and low <= least and most <= high and not values.is_nan().any():
         return values
-    value = pl.col(values.name)
-    return values.to_frame().select(pl.when(value.is_between(low, high)).then(value)).to_series()
+    return values.set(~values.is_between(low, high).fill_null(True), None)
+
+
+def span(values: pl.Series) -> tuple[float, float]:
+    return cast(tuple[float, float], (values.min(), values.max())) if len(values) else (0, 0)
+
+
+def mostly(flags: pl.Series) -> bool:
+    return 2 * flags.sum() > len(flags)
+
+
+def present(cells: pl.Series) -> pl.Series:
+    """Without the words for no value."""
+    return cells.filter(~cells.str.to_lowercase().is_in([*NULLS, *NULL_WORDS]))
+
+
+def tidy(text: pl.Expr) -> pl.Expr:
+    """Text that can be stored and shown: one line, no control codes, composed accents."""
+    return text.str.replace_all(r"[\s\x00-\x1f\x7f]+", " ").str.strip_chars().str.normalize("NFC")
+
+
+def are_no_ids(ids: pl.Series, sample: pl.Series) -> pl.Series:
+    """Which ids are words for nothing. `null` can be a user's name, but not among codes."""
+    if (lower := ids.str.to_lowercase()).is_in(NULL_WORDS).any():
+        coded = present(sample).str.contains(r"[\d@]|^[A-Z]+$")
+        if coded.sum() >= 0.8 * len(coded):
+            return lower.is_in(NULLS + NULL_WORDS)
+    return lower.is_in(NULLS) | (ids == "NULL")
 
 
 def stated_feedback(name: str | None, options: ReadOptions) -> Feedback | None:
@@ -48,12 +102,11 @@ def stated_feedback(name: str | None, options: ReadOptions) -> Feedback | None:
     return "implicit" if name is None or re.fullmatch(COUNT, key(name)) else None
 
 
-def says(mark: str) -> pl.Expr:
-    """Whether a row's `rating`, or its `value` as a number, is the mark for "not rated"."""
-    spelled = pl.col("rating").str.to_lowercase() == mark.lower().replace("empty", "")
-    return spelled | (pl.col("value") == pl.lit(numbers(pl.Series([mark]))).first()).fill_null(
-        False
-    )
+def not_rated(cells: pl.Series, marks: str) -> pl.Series:
+    """Whether each cell is one of the marks, as a word or as a number."""
+    words = pl.Series([mark.strip() for mark in marks.lower().split(",")]).replace("empty", "")
+    same_number = numbers(cells).is_in(numbers(words).implode()).fill_null(False)
+    return same_number | cells.str.to_lowercase().is_in(words.implode())
 
 
 def checks(
@@ -61,74 +114,93 @@ def checks(
 ) -> list[Check]:
     """What a row's `rating` (the cell) and `value` (its number) must pass."""
     cell, value = pl.col("rating"), pl.col("value")
+    unread = "the rating {} is not a number (see not_rated and rating_column)"
     found = [
-        Check("rating", cell == "", "the rating is missing (not_rated=empty allows that)"),
-        Check("rating", value.is_null(), "the rating {} is not a number (see not_rated)"),
+        Check(
+            "rating", cell == "", "the rating is missing (see not_rated=empty and rating_column)"
+        ),
+        Check("rating", value.is_null(), unread),
     ]
     if feedback == "implicit":
         found.append(Check("rating", value < 0, "the count {} is negative"))
     if options.scale:
         found.append(Check("rating", ~value.is_between(*options.scale), "{} is off the scale"))
     long = (batch["rating"].str.len_bytes() > 4).any()
-    if long and feedback != "explicit" and not _names_ratings(name):
-        marks = "," if options.feedback else ".,"
-        grouped = cell.str.contains(rf"^[1-9]\d?\d?[{marks}]\d{{3}}$") & (value != value.floor())
+    if long and feedback != "explicit" and not names_ratings(name):
+        grouped = cell.str.contains(GROUPED) & (value != value.floor()) & (value > 0)
+        grouped &= cell.str.contains(",") if options.feedback else True
         remedy = "" if options.feedback else " (if decimals, set feedback)"
         found.append(Check("rating", grouped, "{} may have decimals or thousands" + remedy))
     return found
 
 
-def _names_ratings(name: str) -> bool:
+def names_ratings(name: str) -> bool:
     return bool(re.fullmatch(RATING, key(name)))
 
 
-def judge_feedback(values: pl.Series, name: str) -> Feedback:
+def judge_feedback(values: pl.Series, name: str, by_position: bool) -> Feedback:
     """Tell ratings from counts, which pile up at the low end and have a long tail."""
     low, high = span(values)
     if low == high:
         return "implicit" if low > 0 else "explicit"
-    piled = 2 * (values <= low + (high - low) / 10).sum() > len(values)
-    small = high - low <= _WIDEST_SCALE
-    if _names_ratings(name):
+    piled, small = mostly(values <= low + (high - low) / 10), high - low <= _WIDEST_SCALE
+    said = f"the values in column {name[:40]!r}, {low:g} to {high:g},"
+    if names_ratings(name):
         if not (piled and high > 10 and low >= 0):
             return "explicit"
+    elif piled and not small and low >= 0 and not (by_position and _are_codes(values)):
+        return "implicit"
+    elif by_position and max(-low, high) > 10 and not (small and (values % 5 == 0).all()):
+        raise Refusal(
+            f"{said} do not look like ratings or counts; set rating_column to another or to none, "
+            "or else feedback to explicit or implicit (and not_rated, if one stands for no rating)",
+            field="rating_column",
+        )
     elif low < 0 or (small and not piled):
         return "explicit"
-    elif piled and not small:
-        return "implicit"
     raise Refusal(
-        f"the values in column {name[:40]!r}, {low:g} to {high:g}, could be ratings or counts; set "
-        "feedback to explicit or implicit, or not_rated if one of them stands for no rating",
+        f"{said} could be ratings or counts; set feedback to explicit or implicit, or not_rated if "
+        "one of them stands for no rating",
         field="feedback",
     )
 
 
+def _are_codes(values: pl.Series) -> bool:
+    """A common count has a common count next to it, but a popular item's number does not."""
+    counts = values.alias("value").value_counts(sort=True)
+    top = counts.head(10).filter(pl.col("count") >= 20)
+    after = (top["value"] + 1).replace_strict(counts["value"], counts["count"], default=0)
+    return len(top) > 5 and mostly(3 * after < top["count"])
+
+
 def find_scale(values: pl.Series, options: ReadOptions) -> tuple[float, float]:
     """The scale of explicit ratings, unless one end looks like a mark for "not rated"."""
-    if options.scale:
-        return options.scale
     low, high = span(values)
     if low == high:
         raise Refusal(f"every rating is {low:g}; set scale, or feedback to implicit", field="scale")
-    if not options.not_rated:
-        inner_low, inner_high = span(values.filter(values.is_between(low, high, "none")), low)
-        mark = None
-        if low == 0 < inner_low and high >= 5 and 2 * (values == 0).sum() > len(values):
-            mark = low
-        if low < 0 < inner_low and high >= 5 and inner_low < inner_high and low != -high:
-            mark = low
-        if high >= 99 and 0 <= low < inner_high <= 10:
-            mark = high
-        if mark is not None:
-            raise Refusal(
-                f"{mark:g} may be a rating or may mean 'not rated'; set not_rated to {mark:g}, "
-                f"or scale to {low:g},{high:g}",
-                field="not_rated",
-            )
-    return low, high
-
-
-def span(values: pl.Series, default: float = 0) -> tuple[float, float]:
-    return (
-        cast(tuple[float, float], (values.min(), values.max())) if len(values) else (default,) * 2
+    second, last_but_one = (
+        span(values.filter(values > low))[0],
+        span(values.filter(values < high))[1],
     )
+    if high >= 99 and -10 <= low < last_but_one <= 10:
+        mark = high
+    elif (low < 0 < second < last_but_one and high >= 5 and low != -high) or (
+        low == 0 and _too_many_zeros(values, second, high)
+    ):
+        mark = low
+    else:
+        return low, high
+    marks = ",".join(filter(None, [options.not_rated, f"{mark:g}"]))
+    raise Refusal(
+        f"{mark:g} may be a rating or may mean 'not rated'; set not_rated to {marks}, or scale to "
+        f"{low:g},{high:g}",
+        field="not_rated",
+    )
+
+
+def _too_many_zeros(values: pl.Series, second: float, high: float) -> bool:
+    """Scales that end at 5 to 10 mostly start at 1, so there only a rare zero is believed."""
+    zeros, seconds = (values == 0).sum(), (values == second).sum()
+    if 5 <= high <= 10:
+        return zeros > min(len(values) / 100, max(seconds, len(values) / 1000))
+    return high >= 3 and zeros > max(len(values) / 100, 2 * seconds)

@@ -6,30 +6,24 @@ import gzip
 import lzma
 import re
 import zlib
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from io import BufferedIOBase
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from tempfile import NamedTemporaryFile
-from typing import IO
+from typing import Any
 from zipfile import BadZipFile, ZipFile
 
-from elicitlab.data.reading.columns import Roles
+from elicitlab.data.reading.columns import Source
 from elicitlab.data.reading.formats.delimited import open_delimited
 from elicitlab.data.reading.formats.jsonl import open_json
 from elicitlab.data.reading.formats.parquet import open_parquet
 from elicitlab.data.reading.formats.text import Text
 from elicitlab.data.reading.formats.workbook import open_workbook
-from elicitlab.data.reading.options import ReadLimits
 from elicitlab.data.reading.table import Table, within
 from elicitlab.errors import Refusal
 
-_ZIP = b"PK\x03\x04"
-_STREAMS: dict[str, tuple[bytes, Callable[[IO[bytes]], BufferedIOBase]]] = {
-    "gzip": (rb"\x1f\x8b", lambda file: gzip.GzipFile(fileobj=file)),
-    "bzip2": (rb"BZh\d1AY", bz2.BZ2File),
-    "xz": (rb"\xfd7zXZ", lzma.LZMAFile),
-}
+_PACKED = {"zip": rb"PK\x03\x04", "gzip": rb"\x1f\x8b", "bzip2": rb"BZh\d1AY", "xz": rb"\xfd7zXZ"}
+_STREAMS: dict[str, Callable[..., Any]] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
 _FOREIGN = {
     "an old or encrypted Excel workbook": rb"\xd0\xcf\x11\xe0",
     "a tar archive": rb"(?s).{257}ustar",
@@ -37,6 +31,7 @@ _FOREIGN = {
     "a Matrix Market file": rb"%%MatrixMarket",
     "a web page or XML": rb"(?i)\s*<(!doctype|html|\?xml)",
 }
+_SIGNATURES = {"Parquet": b"PAR1"} | _PACKED | _FOREIGN
 # The last three are what zipfile and bz2 raise for a password, a bad name or a bad offset.
 _DAMAGE = (BadZipFile, EOFError, lzma.LZMAError, zlib.error, RuntimeError, ValueError, OSError)
 
@@ -44,109 +39,95 @@ _DAMAGE = (BadZipFile, EOFError, lzma.LZMAError, zlib.error, RuntimeError, Value
 _MEMBERS = {
     "ratings": r"(ratings?|interactions)\..*|u\.data|.*\.inter|user_artists\.dat",
     "items": r"(movies?|items?)\..*|.*\.item",
+    "users": r"users?\..*|.*\.user",
 }
-_CLUTTER = r"(.*/)?(__MACOSX/.*|[._][^/]*|(readme|licen[cs]e)[^/]*)|.*/"
+_CLUTTER = r"(.*/)?((__MACOSX|_temporary)/.*|[._][^/]*|(readme|licen[cs]e)[^/]*)|.*/"
 _ALWAYS_UNPACKED = 64 * 2**20
+
+
+def open_table(path: Path, source: Source, scratch: Path) -> Table:
+    """What must be unpacked goes into `scratch`."""
+    within(source.limits.upload_bytes, path.stat().st_size, "bytes")
+    table = _open(path, source, scratch, layers=2)
+    source.check_width(len(table.names))
+    if not table.head:
+        raise Refusal("it has a header but no rows; export it again with its data")
+    return table
 
 
 def holds_items(path: Path) -> bool:
     """Whether a ratings file that could be read is an archive with an item file beside them."""
-    if not _start(path).startswith(_ZIP):
+    if _form(path) != "zip":
         return False
     with ZipFile(path) as archive:
-        return all(_members(archive, kind) for kind in _MEMBERS)
+        return bool(_members(archive, "ratings") and _members(archive, "items"))
 
 
-@dataclass
-class Opener:
-    """Opens the table of one `kind`, "ratings" or "items", and unpacks into `scratch`."""
+def _open(path: Path, source: Source, scratch: Path, layers: int) -> Table:
+    if (form := _form(path)) in _FOREIGN:
+        raise Refusal(f"it is {form}; send CSV, Parquet, JSON Lines, xlsx, zip or gzip")
+    if form == "Parquet":
+        return open_parquet({"": path}, source, scratch)
+    if form is None:
+        text = Text.open(path, source.options.encoding, source.limits.line_length)
+        return open_json(text, source) or open_delimited(text, source)
+    if not layers:
+        raise Refusal("it is packed more than twice over; unpack it first")
+    try:
+        parts = dict(_unpacked(path, form, source, scratch))
+    except _DAMAGE as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise  # our disk, not their file
+        raise Refusal("it is damaged, cut short or encrypted; pack it again") from error
+    if not parts:
+        return open_workbook(path, source, scratch)
+    if all(_form(part) == "Parquet" for part in parts.values()):
+        table = open_parquet(parts, source, scratch)
+    else:
+        table = _open(parts.popitem()[1], source, scratch, layers - 1)
+    return replace(table, format=f"{table.format} in {form}")
 
-    kind: str
-    roles: Roles
-    limits: ReadLimits
-    scratch: Path
 
-    def open(self, path: Path) -> Table:
-        within(self.limits.upload_bytes, path.stat().st_size, "bytes")
-        table = self._open(path, layers=2)
-        within(self.limits.columns, len(table.names), "columns")
-        if not table.head:
-            raise Refusal("it has a header but no rows; export it again with its data")
-        return table
+def _unpacked(path: Path, form: str, source: Source, scratch: Path) -> Iterator[tuple[str, Path]]:
+    """The members that hold the table, with their names; none if the archive is a workbook."""
 
-    def _open(self, path: Path, layers: int) -> Table:
-        start = _start(path)
-        for what, magic in _FOREIGN.items():
-            if re.match(magic, start):
-                raise Refusal(f"it is {what}; send CSV, Parquet, JSON Lines, xlsx, zip or gzip")
-        if start.startswith(b"PAR1"):
-            return open_parquet([(path, "")], self.scratch, self.limits)
-        stream = next((name for name in _STREAMS if re.match(_STREAMS[name][0], start)), None)
-        if not stream and not start.startswith(_ZIP):
-            text = Text.open(path, self.roles.options.encoding, self.limits.line_length)
-            return open_json(text, self.limits) or open_delimited(text, self.roles, self.limits)
-        if not layers:
-            raise Refusal("it is packed more than twice over; unpack it first")
-        try:
-            parts = self._unpack_stream(path, stream) if stream else self._unpack_zip(path)
-        except _DAMAGE as error:
-            if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
-                raise  # our disk, not their file
-            raise Refusal("it is damaged, cut short or encrypted; pack it again") from error
-        if parts is None:
-            return open_workbook(path, self.roles, self.scratch, self.limits)
-        if all(_start(part).startswith(b"PAR1") for part, _ in parts):
-            table = open_parquet(parts, self.scratch, self.limits)
-        else:
-            table = self._open(parts[0][0], layers - 1)
-        return replace(table, format=f"{table.format} in {stream or 'zip'}")
+    def check(packed: int, unpacked: int) -> None:
+        within(source.limits.unpacked_bytes, unpacked, "bytes unpacked")
+        if unpacked > _ALWAYS_UNPACKED:
+            within(source.limits.packing_ratio, unpacked // packed, "times its packed size")
 
-    def _unpack_stream(self, path: Path, stream: str) -> list[tuple[Path, str]]:
-        with path.open("rb") as file:
-            return [(self._copy(_STREAMS[stream][1](file), file.tell), "")]
-
-    def _unpack_zip(self, path: Path) -> list[tuple[Path, str]] | None:
-        """The members that hold the table, with their names; None if the archive is a workbook."""
-        size = path.stat().st_size
-        with ZipFile(path) as archive:
-            workbook = "xl/workbook.xml" in archive.namelist()
-            names = _members(archive, None if workbook else self.kind) or _members(archive)
-            self._check_growth(size, sum(archive.getinfo(name).file_size for name in names))
-            if workbook:
-                return None
-            if len(names) != 1 and not (names and all(_is_parquet(archive, n) for n in names)):
-                found = ", ".join(repr(name[-60:]) for name in names[:8]) or "no data"
-                raise Refusal(f"the archive holds {found}; send the file of {self.kind} by itself")
-            return [(self._copy(archive.open(name), lambda: size), name) for name in names]
-
-    def _copy(self, member: IO[bytes] | BufferedIOBase, packed: Callable[[], int]) -> Path:
-        with member, NamedTemporaryFile(dir=self.scratch, delete=False) as copy:
+    def copied(member: Any, packed: Callable[[], int]) -> Path:
+        with member, NamedTemporaryFile(dir=scratch, delete=False) as copy:
             while block := member.read(2**20):
-                self._check_growth(packed(), copy.tell() + len(block))
+                check(packed(), copy.tell() + len(block))
                 copy.write(block)
         return Path(copy.name)
 
-    def _check_growth(self, packed: int, unpacked: int) -> None:
-        within(self.limits.unpacked_bytes, unpacked, "bytes unpacked")
-        if unpacked > _ALWAYS_UNPACKED:
-            within(self.limits.packing_ratio, unpacked // packed, "times its packed size")
+    if form in _STREAMS:
+        with path.open("rb") as file:
+            yield "", copied(_STREAMS[form](file), file.tell)
+        return
+    with ZipFile(path) as archive:
+        size, workbook = path.stat().st_size, "xl/workbook.xml" in archive.namelist()
+        names = _members(archive, None if workbook else source.kind) or _members(archive)
+        check(size, sum(archive.getinfo(name).file_size for name in names))
+        if workbook:
+            return
+        if len(names) != 1 and {archive.open(name).read(4) for name in names} != {b"PAR1"}:
+            found = ", ".join(repr(name[-60:]) for name in names[:8]) or "no data"
+            raise Refusal(f"the archive holds {found}; send the file of {source.kind} by itself")
+        yield from ((name, copied(archive.open(name), lambda: size)) for name in names)
 
 
 def _members(archive: ZipFile, kind: str | None = None) -> list[str]:
     """The archive's data files, or only those with a usual name for one kind of table."""
-    return [
-        name
-        for name in sorted(set(archive.namelist()))
-        if not re.fullmatch(_CLUTTER, name, re.IGNORECASE)
-        and (not kind or re.fullmatch(_MEMBERS[kind], PurePosixPath(name).name, re.IGNORECASE))
-    ]
+    names = (n for n in sorted(set(archive.namelist())) if not re.fullmatch(_CLUTTER, n, re.I))
+    usual = _MEMBERS[kind] if kind else ".*"
+    return [name for name in names if re.fullmatch(usual, PurePosixPath(name).name, re.I | re.S)]
 
 
-def _is_parquet(archive: ZipFile, name: str) -> bool:
-    with archive.open(name) as member:
-        return member.read(4) == b"PAR1"
-
-
-def _start(path: Path) -> bytes:
+def _form(path: Path) -> str | None:
+    """What the first bytes say that a file is; None for text."""
     with path.open("rb") as file:
-        return file.read(512)
+        start = file.read(512)
+    return next((form for form, magic in _SIGNATURES.items() if re.match(magic, start)), None)

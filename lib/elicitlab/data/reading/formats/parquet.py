@@ -6,15 +6,25 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import mkdtemp
 from urllib.parse import unquote
 
 import polars as pl
 
+from elicitlab.data.reading.columns import Source
 from elicitlab.data.reading.formats import decoder
 from elicitlab.data.reading.options import ReadLimits
-from elicitlab.data.reading.table import HEAD_ROWS, LIST_MARK, Table, first_rows, numbered, within
+from elicitlab.data.reading.table import (
+    HEAD_ROWS,
+    LIST_MARK,
+    NESTED,
+    Table,
+    batch_of,
+    first_rows,
+    within,
+)
 from elicitlab.errors import Refusal
 
 _BATCH_CELLS, _BATCH_BYTES = 2**20, 2**26
@@ -51,35 +61,47 @@ def decode(
     return {name: pl.scan_parquet(out / str(i), glob=False) for i, name in enumerate(names)}
 
 
-def open_parquet(parts: Sequence[tuple[Path, str]], scratch: Path, limits: ReadLimits) -> Table:
+def open_parquet(parts: dict[str, Path], source: Source, scratch: Path) -> Table:
     """Each part comes with its name, which may hold partition values (`day=2024-01-31/`)."""
-    decoded = decode("Parquet", [path for path, _ in parts], scratch, limits)
-    scans = [decoded[str(path)].with_columns(_partitions(name)) for path, name in parts]
+    decoded = decode("Parquet", [*parts.values()], scratch, source.limits)
+    scans = [decoded[str(path)].with_columns(_partitions(name)) for name, path in parts.items()]
     names = scans[0].collect_schema().names()
-    within(limits.columns, len(names), "columns")
+    source.check_width(len(names))
     if not names or any(set(scan.collect_schema()) != set(names) for scan in scans):
         raise Refusal("its parts have different columns; send one table's parts at a time")
 
     def cells(scan: pl.LazyFrame, positions: Sequence[int]) -> pl.DataFrame:
+        # By index, since Polars takes a name like "^a$" for a pattern.
+        schema = scan.collect_schema()
+        columns = {str(i): (schema.names().index(names[i]), schema[names[i]]) for i in positions}
         try:
-            return _as_text(scan, [names[i] for i in positions], positions).collect()
+            return scan.select(**{i: _text(*at, source) for i, at in columns.items()}).collect()
         except pl.exceptions.PolarsError as error:
             raise Refusal("a column is of a type that is not text; send it as CSV") from error
 
-    def batches(positions: Sequence[int]) -> Iterator[pl.DataFrame]:
-        line, size = 1, _BATCH_CELLS // len(positions)
+    def batches(positions: Sequence[int], size: int = _BATCH_CELLS) -> Iterator[pl.DataFrame]:
+        line, size = 1, size // len(positions)
         for scan in scans:
             for offset in range(0, scan.select(pl.len()).collect().item(), size):
                 frame = cells(scan.slice(offset, size), positions)
                 # A cell is stored once however often it repeats, but is copied from here on.
                 longest = max(frame.select(pl.all().str.len_bytes().max().fill_null(0)).row(0))
-                within(limits.line_length, longest, "bytes in a cell")
-                for part in frame.iter_slices(_BATCH_BYTES // (longest + 1) + 1):
-                    yield numbered(part, line)
+                within(source.limits.line_length, longest, "bytes in a cell")
+                blank = frame[:, 0].fill_null("") == ""
+                if blank.any() and (blank := are_blank(frame)).any():  # then in all columns?
+                    blank = are_blank(cells(scan.slice(offset, size), range(len(names))))
+                for start in range(0, frame.height, step := _BATCH_BYTES // (longest + 1) + 1):
+                    part = frame.slice(start, step)
+                    yield batch_of(part, line, blank=blank.slice(start, step))
                     line += part.height
 
-    heads = (first_rows(cells(scan.head(HEAD_ROWS), range(len(names)))) for scan in scans)
-    return Table("Parquet", names, next(filter(None, heads), []), batches)
+    first = islice(batches(range(len(names)), HEAD_ROWS * len(names)), HEAD_ROWS)
+    head = islice(chain.from_iterable(map(first_rows, first)), HEAD_ROWS)
+    return Table("Parquet", batches, names, list(head))
+
+
+def are_blank(cells: pl.DataFrame) -> pl.Series:
+    return cells.select(pl.all_horizontal(pl.all().fill_null("").str.strip_chars() == ""))[:, 0]
 
 
 def _partitions(name: str) -> list[pl.Expr]:
@@ -89,22 +111,20 @@ def _partitions(name: str) -> list[pl.Expr]:
     ]
 
 
-def _as_text(scan: pl.LazyFrame, names: list[str], positions: Sequence[int]) -> pl.LazyFrame:
-    schema = scan.collect_schema()
-    # By index, since Polars takes a name like "^a$" for a pattern.
-    columns = (_cells(pl.nth(schema.names().index(name)), schema[name]) for name in names)
-    return scan.select(column.alias(str(i)) for i, column in zip(positions, columns, strict=True))
-
-
-def _cells(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    if dtype in (pl.Date, pl.Datetime):
+def _text(index: int, dtype: pl.DataType, source: Source) -> pl.Expr:
+    column = pl.nth(index)
+    if dtype in (pl.Date, pl.Datetime) and source.kind == "ratings":
         return (column.dt.epoch("us") / 1e6).cast(pl.String)
-    if dtype.is_float():  # pandas turns whole numbers into floats at the first gap
-        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if dtype.is_float():
+        text = column.fill_nan(None).cast(pl.String)
+        if dtype != pl.Float64:  # its shortest spelling suits a rating of 3.7, but moves a time
+            exact = column.fill_nan(None).cast(pl.Float64)
+            text = pl.when(exact.abs() < 1e4).then(text).otherwise(exact.cast(pl.String))
+        return text.str.strip_suffix(".0")  # pandas turns whole numbers into floats at a gap
     if isinstance(dtype, pl.List) and not (dtype.inner.is_nested() or dtype.inner == pl.Binary):
         return LIST_MARK + column.cast(pl.List(pl.String)).list.join(LIST_MARK)
     if dtype == pl.Binary:
         return column.bin.encode("hex")
     if dtype.is_nested() or dtype == pl.Duration:
-        return pl.repeat("", pl.len())
+        return pl.when(column.is_not_null()).then(pl.lit(NESTED))
     return column.cast(pl.String)

@@ -29,7 +29,7 @@ class Text:
             sample = next((block for block in blocks if not block.isascii() or 0 in block), b"")
         found = chardet.detect(sample, max_bytes=2 * _SAMPLE, include_encodings=_ENCODINGS)
         detected = (found["encoding"] or "utf-8").lower()
-        # The option serves both files, so it yields to one that is plainly Unicode.
+        # The option serves all files, so it yields to one that is plainly Unicode.
         plain = not sample or not found["encoding"] or not detected.startswith("utf")
         return cls(path, encoding if encoding and plain else detected, line_length)
 
@@ -37,18 +37,19 @@ class Text:
         with self._opened() as file:
             return file.read(characters).lstrip("\ufeff")
 
-    def blocks(self) -> Iterator[tuple[int, str]]:
+    def blocks(self, size: int = 2**22) -> Iterator[tuple[int, str]]:
         """Each block with the number of its first line. Every line ends in one line feed."""
-        line = 1
+        line, limit = 1, self.line_length
         with self._opened() as file:
-            # No line inside a block can be too long, so only the last one needs a look.
-            while block := file.read(self.line_length):
-                block = (block + file.readline(self.line_length + 1)).removesuffix("\n")
-                last = line + block.count("\n")
-                length = len(block) - block.rfind("\n") - 1
-                within(self.line_length, length, f"characters in a line, at line {last}", last)
-                yield line, block.replace("\ufeff", "") + "\n"
-                line = last + 1
+            while block := file.read(min(size, 4 * limit)):
+                block = (block + file.readline(limit + 1)).replace("\ufeff", "")
+                block += "\n" * (not block.endswith("\n"))
+                for at in range(0, len(block), limit):  # a line that is too long covers one
+                    if (length := block.find("\n", at) - block.rfind("\n", 0, at) - 1) > limit:
+                        line += block.count("\n", 0, at)
+                        within(limit, length, f"characters in a line, at line {line}", line)
+                yield line, block
+                line += block.count("\n")
 
     @contextmanager
     def _opened(self) -> Iterator[TextIO]:
@@ -58,7 +59,3 @@ class Text:
         except UnicodeError as error:
             message = f"it is not {self.encoding} text; send a table, or set encoding"
             raise Refusal(message, field="encoding") from error
-
-
-def lines(first: int, block: str) -> Iterator[tuple[int, str]]:
-    return enumerate(block.split("\n")[:-1], first)
