@@ -8,11 +8,12 @@ from pydantic import Field
 from sqlalchemy.orm import Session
 
 from elicitlab import api
+from elicitlab.analysis import pairing
 from elicitlab.analysis.gates import verdict
 from elicitlab.components import Parameters
 from elicitlab.errors import Refusal, unknown
 from elicitlab.experiment import apply_gates, audit, units_by_arm
-from elicitlab.results import Effect, Group, Results
+from elicitlab.results import Effect, Group, Reference, Results, RunComparison
 from elicitlab.simulation import Unit
 from elicitlab.simulation.records import History
 from elicitlab.spec import Gate
@@ -41,6 +42,11 @@ class RowFilter(Parameters):
 
 class Gates(Parameters):
     gates: tuple[Gate, ...] = Field(min_length=1, max_length=100)
+
+
+class Pair(Parameters):
+    a: str | Reference = Field(description="An experiment's id, or what its `results.json` holds")
+    b: str | Reference
 
 
 def document(caller: Caller, *, id: str, where: RowFilter | None = None) -> dict[str, Any]:
@@ -75,6 +81,20 @@ def judge(caller: Caller, *, id: str, body: Any) -> api.Judgement:
     results = Results.model_validate(summary | {"rows": []})
     judged = apply_gates(results, gates, lambda gates: find_references(caller, gates, before=id))
     return api.Judgement(gates=judged, verdict=verdict(judged))
+
+
+def compare(caller: Caller, *, body: Any) -> RunComparison:
+    """Takes `{a, b}`, and says how `b` differs from `a`."""
+    check_nesting(caller, body)
+    pair = parse(Pair, body)
+    with caller.read() as db:
+        a, b = (
+            Reference.model_validate(stored.summary(db, _succeeded(caller, db, one).id))
+            if isinstance(one, str)
+            else one
+            for one in (pair.a, pair.b)
+        )
+    return pairing.compare(a, b)
 
 
 def audit_archive(caller: Caller, *, id: str, repeat: int) -> bytes:
