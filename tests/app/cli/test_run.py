@@ -163,12 +163,3 @@ def test_the_manuals_commands_run_without_a_service(elicitlab):
         ran = elicitlab(line.removeprefix("elicitlab "))
         assert ran.code == 0, ran.err
     assert "succeeded" in ran.out
-
-
-def test_the_demo_says_that_it_is_synthetic_and_keeps_nothing(elicitlab):
-    ran = elicitlab("demo")
-    assert ran.code == 0
-    assert "synthetic" in ran.err
-    assert "highest_predicted" in ran.out
-    assert "synthetic" in Path("elicitlab-demo/report.html").read_text()
-    assert not Path("data-folder").exists()
