@@ -5,6 +5,7 @@ from functools import partial
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from elicitlab.questionnaire import Questionnaire
 from elicitlab.report import charts
 from elicitlab.report.blocks import Code
 from elicitlab.report.charts import Choice, Selector
@@ -29,7 +30,7 @@ TEMPLATES.filters["yaml"] = partial(
 TEMPLATES.globals["charts"] = charts
 
 
-def to_html(results: Results) -> str:
+def to_html(results: Results, questionnaire: Questionnaire | None = None) -> str:
     study = Study(results)
     figures, selectors = figures_of(study), _selectors(study)
     members = [member for switch in results.switches for member in switch.wins]

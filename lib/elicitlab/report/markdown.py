@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from elicitlab.questionnaire import Questionnaire
 from elicitlab.report.blocks import Code, Finding, Table, Tone, Words, say
 from elicitlab.report.study import Study
 from elicitlab.report.summary import summarise
@@ -12,7 +13,7 @@ _MARKS: dict[Tone, str] = {"plain": "", "good": "✅ ", "bad": "❌ ", "unsure":
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~#$]|:(?=\S)|(?<=www)\.")
 
 
-def to_markdown(results: Results) -> str:
+def to_markdown(results: Results, questionnaire: Questionnaire | None = None) -> str:
     summary = summarise(Study(results))
     blocks = [_table(b) if isinstance(b, Table) else _finding(b) for b in summary.blocks]
     heading = f"### Elicitlab: {_text(summary.title)}"
