@@ -7,9 +7,7 @@ from fastapi import Request, Response
 
 from elicitlab.api import ENDED
 from elicitlab.report import charts
-from elicitlab.report.study import Study
-from elicitlab.report.summary import summarise
-from elicitlab_app.actions import experiments, results
+from elicitlab_app.actions import experiments
 from elicitlab_app.actions.results import RowFilter
 from elicitlab_app.guard import CurrentCaller, needs
 from elicitlab_app.pages.access import page_router
@@ -42,15 +40,12 @@ def experiments_page(
 @router.get("/experiments/{id}")
 @needs("read")
 def experiment_page(request: Request, caller: CurrentCaller, id: str) -> Response:
-    experiment, summary = experiments.get(caller, id=id), None
-    if experiment.status == "succeeded":
-        summary = summarise(Study(results.get(caller, id=id, where=RowFilter(round="null"))))
+    experiment = experiments.get(caller, id=id)
     return render(
         request,
         "experiment.html",
         experiment=experiment,
         live=experiment.status not in ENDED,
-        summary=summary,
         downloads=_DOWNLOADS,
     )
 
@@ -65,7 +60,7 @@ def cancel_page(caller: CurrentCaller, id: str) -> Response:
 @needs("read")
 def report_page(caller: CurrentCaller, id: str) -> Response:
     response = api.get_report_html(caller, id)
-    response.headers.update(headers(charts.policy()))
+    response.headers.update(headers(charts.policy(), framed_by="'self'"))
     return response
 
 

@@ -20,9 +20,10 @@ router = APIRouter(prefix="/static")
 # Inline styles size the bars, and the charting library writes some of its own.
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; "
-    "connect-src 'self'; form-action 'self'; base-uri 'none'"
+    "connect-src 'self'; frame-src 'self'; form-action 'self'; base-uri 'none'"
 )
 _STATIC = files("elicitlab_app.pages") / "static"
+_SCRIPTS = "live", "frame"
 
 
 @cache
@@ -35,9 +36,9 @@ def _templates(prefix: str) -> Environment:
     return templates
 
 
-def headers(policy: str = _POLICY) -> dict[str, str]:
+def headers(policy: str = _POLICY, framed_by: str = "'none'") -> dict[str, str]:
     return {
-        "Content-Security-Policy": f"{policy}; frame-ancestors 'none'",
+        "Content-Security-Policy": f"{policy}; frame-ancestors {framed_by}",
         "Referrer-Policy": "same-origin",
         "Cache-Control": "no-store",
     }
@@ -64,9 +65,10 @@ def style() -> Response:
     return Response(text, media_type="text/css")
 
 
-@router.get("/live.js")
-def live_script() -> Response:
-    return Response((_STATIC / "live.js").read_bytes(), media_type="text/javascript")
+@router.get("/pages.js")
+def pages_script() -> Response:
+    text = "".join((_STATIC / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
+    return Response(text, media_type="text/javascript")
 
 
 @router.get("/figures.js")

@@ -153,5 +153,6 @@ def test_every_page_has_a_policy(writer, team):
     id = team.run()
     for path in *PAGES, "/sign-in", f"/experiments/{id}/report":
         policy = writer.get(path).headers["content-security-policy"]
-        assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy
+        framed_by = "'self'" if path == f"/experiments/{id}/report" else "'none'"
+        assert "default-src 'none'" in policy and f"frame-ancestors {framed_by}" in policy
         assert "unsafe" not in policy.partition("script-src")[2].partition(";")[0]

@@ -13,4 +13,4 @@ async function refresh() {
   }
   setTimeout(refresh, 1000);
 }
-setTimeout(refresh, 500);
+if (document.querySelector("[data-live]")) setTimeout(refresh, 500);
