@@ -1,7 +1,7 @@
 """Refusals by their HTTP status, and every error as a problem document."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any, TypeVar
 
@@ -12,7 +12,7 @@ from sqlalchemy import exc as sql
 from starlette.exceptions import HTTPException
 
 from elicitlab.api import FieldError, Problem
-from elicitlab.errors import Refusal, dotted
+from elicitlab.errors import Invalid, Refusal
 from elicitlab_worker.store.files import StorageError
 
 log = logging.getLogger(__name__)
@@ -20,7 +20,6 @@ log = logging.getLogger(__name__)
 M = TypeVar("M", bound=BaseModel)
 
 MEDIA_TYPE = "application/problem+json"
-_MOST_ERRORS = 20
 
 
 class HttpRefusal(Refusal):
@@ -64,22 +63,6 @@ class ReadFailed(HttpRefusal):
     status = 507
 
 
-class Invalid(HttpRefusal):
-    """Pydantic's validation errors, without the input that they would quote."""
-
-    def __init__(self, errors: Sequence[Mapping[str, Any]]) -> None:
-        self.errors = [
-            FieldError(
-                field=dotted(error["loc"])[:200],
-                detail=error["msg"].removeprefix("Value error, "),
-            )
-            for error in errors[:_MOST_ERRORS]
-            if error["type"] != "default_factory_not_called"
-        ]
-        said = (f"`{one.field}`: {one.detail}" if one.field else one.detail for one in self.errors)
-        super().__init__("; ".join(said), field=self.errors[0].field or None)
-
-
 def parse(model: type[M], given: object) -> M:
     try:
         return model.model_validate(given)
@@ -98,7 +81,8 @@ def install(app: FastAPI) -> None:
     @app.exception_handler(Refusal)
     async def refused(_: Request, error: Refusal) -> Response:
         kind = error if isinstance(error, HttpRefusal) else HttpRefusal
-        errors = error.errors if isinstance(error, Invalid) else None
+        faults = error.faults if isinstance(error, Invalid) else {}
+        errors = [FieldError(field=field, detail=text) for field, text in faults.items()] or None
         place = {"field": error.field, "line": error.line, "errors": errors}
         return problem(kind.status, error.message, kind.headers, **place)
 

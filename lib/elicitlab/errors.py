@@ -1,8 +1,41 @@
 """The one error that means "your input, not our fault"."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
+from typing import Any
+
+_MOST_FAULTS = 20
+
+# By the types of pydantic's errors. A name in braces is filled in from the error's context.
+_REMEDIES = {
+    "missing": "this is required",
+    "extra_forbidden": "this key is unknown; remove it",
+    "int_type int_parsing int_from_float": "give a whole number",
+    "int_parsing_size": "give a smaller number",
+    "float_type float_parsing finite_number": "give a number",
+    "bool_type bool_parsing": "give true or false",
+    "string_type string_unicode invalid_key": "give text; put a number in quotes",
+    "tuple_type list_type": "give a list, as in `[a, b]`, even of one entry",
+    "dict_type model_type model_attributes_type": "give keys with values, as in `{{key: value}}`",
+    "date_type date_parsing date_from_datetime_parsing date_from_datetime_inexact": (
+        "give a date, as in 2024-01-31"
+    ),
+    "literal_error enum": "give {expected}",
+    "greater_than": "give a number above {gt}",
+    "greater_than_equal": "give {ge} or more",
+    "less_than": "give a number below {lt}",
+    "less_than_equal": "give {le} or less",
+    "too_short": "list at least {min_length}",
+    "too_long": "list at most {max_length}",
+    "string_too_short": "this may not be empty",
+    "string_too_long": "give at most {max_length} characters",
+    "string_pattern_mismatch": "give text that matches `{pattern}`",
+    "json_invalid": "this is not JSON: {error}",
+    "value_error": "{error}",
+}
+_REMEDY = {kind: remedy for kinds, remedy in _REMEDIES.items() for kind in kinds.split()}
+_FORM_TAG = re.compile(r"<[a-z]+>|[a-z-]*\[.*\]|constrained-[a-z]+|str|int|float|date")
 
 
 class Refusal(Exception):
@@ -17,6 +50,27 @@ class Refusal(Exception):
         self.message = message
         self.field = field
         self.line = line
+
+
+class Invalid(Refusal):
+    """Pydantic's errors in plain words, without the input that they would quote.
+
+    `faults` has the remedy for each field that is at fault.
+    """
+
+    def __init__(self, errors: Sequence[Mapping[str, Any]]) -> None:
+        remedies: dict[str, list[str]] = {}
+        for error in errors[:_MOST_FAULTS]:
+            if error["type"] != "default_factory_not_called":  # it follows from another error
+                remedies.setdefault(dotted(error["loc"])[:200], []).append(_remedy(error))
+        # An error inside a value says more than what pydantic adds about the value as a whole.
+        self.faults = {
+            field: ", or ".join(dict.fromkeys(said))
+            for field, said in remedies.items()
+            if not any(other.startswith(f"{field}.") for other in remedies)
+        }
+        said = (f"`{field}`: {text}" if field else text for field, text in self.faults.items())
+        super().__init__("; ".join(said), field=next(iter(self.faults)) or None)
 
 
 def unknown(kind: str, given: object, valid: Iterable[str]) -> str:
@@ -34,7 +88,19 @@ def unknown(kind: str, given: object, valid: Iterable[str]) -> str:
 def dotted(location: Iterable[str | int]) -> str:
     """A place in a spec, without the tags by which pydantic tells the forms of a value apart.
 
-    >>> dotted(("questions", "<several>", "sweep", 2))
-    'questions.sweep.2'
+    >>> dotted(("questions", "<several>", "sweep", 2)), dotted(("window", "literal['last']"))
+    ('questions.sweep.2', 'window')
     """
-    return ".".join(str(key) for key in location if not re.fullmatch("<[a-z]+>", str(key)))
+    return ".".join(str(key) for key in location if not _FORM_TAG.fullmatch(str(key)))
+
+
+def _remedy(error: Mapping[str, Any]) -> str:
+    if error["type"] not in _REMEDY:
+        return str(error["msg"][:1].lower() + error["msg"][1:])
+    context = {
+        key: f"{value:g}" if isinstance(value, float) else value
+        for key, value in error.get("ctx", {}).items()
+    }
+    if context.get("pattern", "").startswith(r"^[^\x00"):
+        return "remove the control characters, such as line breaks"
+    return _REMEDY[error["type"]].format_map(context)

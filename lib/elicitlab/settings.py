@@ -10,7 +10,7 @@ from typing import Any, Literal
 from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from elicitlab.errors import Refusal
+from elicitlab.errors import Invalid, Refusal
 
 
 def _default_data_dir() -> Path:
@@ -30,9 +30,9 @@ class FromEnvironment(BaseSettings):
         try:
             super().__init__(**given)
         except ValidationError as error:
-            first = error.errors()[0]
-            name = f"{self.model_config['env_prefix']}{first['loc'][0]}".upper()
-            raise Refusal(f"{name}: {first['msg']}") from None
+            field, remedy = next(iter(Invalid(error.errors()).faults.items()))
+            name = f"{self.model_config['env_prefix']}{field}".upper()
+            raise Refusal(f"{name}: {remedy}") from None
 
 
 class Settings(FromEnvironment):

@@ -80,7 +80,7 @@ def test_files_go_with_the_last_experiment_that_needs_them(team, stored_files):
     [
         ({"strategies": ["popularty"]}, "strategies.0", "did you mean 'popularity'"),
         ({"dataset": "rating"}, "dataset", "did you mean 'ratings'"),
-        ({"repeats": 0}, "repeats", "greater than or equal to 1"),
+        ({"repeats": 0}, "repeats", "give 1 or more"),
         ({"relevant_above": 5}, "relevant_above", "nothing would be relevant"),
         ({"repeats": 2000}, None, "limit on repeats"),
     ],

@@ -2,7 +2,7 @@
 
 from pydantic import ValidationError
 
-from elicitlab.errors import Refusal, dotted
+from elicitlab.errors import Invalid, Refusal
 
 
 class ServiceError(Exception):
@@ -21,7 +21,5 @@ class FunctionError(Refusal):
 
 
 def as_refusal(error: ValidationError) -> Refusal:
-    """The first fault, in the form in which the service would have refused it."""
-    fault = error.errors()[0]
-    field, cause = dotted(fault["loc"]), fault["msg"].removeprefix("Value error, ")
-    return Refusal(f"{field}: {cause}" if field else cause, field=field or None)
+    """As the service would have refused it."""
+    return Invalid(error.errors())
