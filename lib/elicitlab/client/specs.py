@@ -2,49 +2,26 @@
 
 import json
 import re
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import yaml
 from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
+from elicitlab.client.errors import as_refusal
+from elicitlab.client.syntax import Malformed, parse_json, parse_yaml
 from elicitlab.errors import Refusal
+from elicitlab.questionnaire import Questions
 from elicitlab.results import Reference, Results
 
 SpecSource: TypeAlias = Mapping[str, Any] | str | PathLike[str]
+ResultsSource: TypeAlias = Results | str | PathLike[str]
 
 MOST_BYTES = 2**20
 MOST_VALUES = 100_000  # a few YAML aliases can stand for billions
-
-
-def _without_repeats(
-    pairs: list[tuple[str, Any]], mark: Callable[[Any], Any] = lambda _: None
-) -> dict[str, Any]:
-    """Both readers keep the last of two keys, which could drop a gate unnoticed."""
-    mapping = {}
-    for key, value in pairs:
-        if key in mapping:
-            problem = f"`{key}` is given twice; keep one"
-            raise yaml.MarkedYAMLError(problem=problem, problem_mark=mark(value))
-        mapping[key] = value
-    return mapping
-
-
-class _Loader(yaml.SafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        keys = [(str(key.value), key) for key, _ in node.value]
-        _without_repeats(keys, mark=lambda key: key.start_mark)
-        return super().construct_mapping(node, deep)
-
-
-# As in YAML 1.2 and JSON, `1e-3` is a number. A date stays text.
-_Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"-?\d+(\.\d*)?[eE][-+]?\d+$"), "-0123456789"
-)
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
 def load_spec(source: SpecSource) -> dict[str, Any]:
@@ -59,22 +36,21 @@ def load_spec(source: SpecSource) -> dict[str, Any]:
         raise Refusal(f"cannot read the spec {path}: {error.strerror}") from None
     if len(text) > MOST_BYTES:
         raise Refusal(f"{path} is over {MOST_BYTES:,} bytes; is it the spec?")
-    return parse_spec(text, str(path))
+    spec = parse_spec(text, str(path))
+    for value in _values(spec.get("strategies")):
+        match value:
+            case {"type": "fixed", "file": str(file_name)}:
+                value["file"] = path.parent.absolute() / file_name
+    return spec
 
 
 def parse_spec(text: str | bytes, source: str) -> dict[str, Any]:
-    """YAML, or JSON if that is how `source` ends. Errors begin with the `source`."""
+    """JSON or YAML; only JSON if that is how `source` ends. Errors begin with the `source`."""
     try:
-        if source.endswith(".json"):
-            spec = json.loads(text, object_pairs_hook=_without_repeats)
-        else:
-            spec = yaml.load(text, _Loader)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else None
-        where = f"{source}, line {line}" if line else source
-        raise Refusal(f"{where}: {error.problem}", line=line) from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise Refusal(f"{source} is not YAML or JSON: {error}") from None
+        spec = _parse(_decoded(text), only_json=source.endswith(".json"))
+    except Malformed as error:
+        where = f"{source}, line {error.line}" if error.line else source
+        raise Refusal(f"{where}: {error}", line=error.line) from None
     if not isinstance(spec, dict):
         raise Refusal(f"{source} holds no spec; the least one is `strategies: [popularity]`")
     return spec
@@ -94,15 +70,48 @@ def externals(spec: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
 
 
 def as_json(spec: Mapping[str, Any]) -> bytes:
-    """With each earlier `results.json` read in, and each function given by its name."""
-    gates = spec.get("gates")
-    if isinstance(gates, list | tuple):
-        spec = {**spec, "gates": [_with_reference(gate) for gate in gates]}
+    """With the files that it names read in, and each function given by its name."""
     _values(spec)  # for its limit
     try:
-        return json.dumps(to_jsonable_python(spec, fallback=_plain)).encode()
-    except (PydanticSerializationError, ValueError) as error:
+        return json.dumps(to_jsonable_python(_with_files(spec), fallback=_plain)).encode()
+    except (PydanticSerializationError, ValueError, RecursionError) as error:
         raise Refusal(f"the spec cannot be sent as JSON: {error}") from None
+
+
+def load_reference(source: ResultsSource, field: str | None = None) -> Reference:
+    """What a gate or a comparison needs of some results, or of a `results.json`."""
+    if isinstance(source, Results):
+        return Reference(spec=source.spec, samples=source.samples, origin=source.origin)
+    try:
+        return Reference.model_validate_json(Path(source).read_bytes())
+    except OSError as error:
+        raise Refusal(f"cannot read {source}: {error.strerror}", field=field) from None
+    except ValidationError:
+        message = f"{source} is not a `results.json`; give the file that `elicitlab run` wrote"
+        raise Refusal(message, field=field) from None
+
+
+def _decoded(text: str | bytes) -> str:
+    if isinstance(text, str):
+        return text.removeprefix("\ufeff")
+    try:
+        return text.decode(json.detect_encoding(text))
+    except UnicodeDecodeError as error:
+        line = text.count(b"\n", 0, error.start) + 1
+        raise Malformed("not YAML or JSON in UTF-8; save it so", line) from None
+
+
+def _parse(text: str, only_json: bool) -> Any:
+    """YAML takes most JSON, but none that is indented with tabs."""
+    if not (only_json or re.match(r'\s*{\s*"', text)):
+        return parse_yaml(text)
+    try:
+        return parse_json(text)
+    except Malformed:
+        if not only_json:
+            with suppress(Malformed):
+                return parse_yaml(text)
+        raise
 
 
 def _values(root: object) -> list[Any]:
@@ -116,24 +125,35 @@ def _values(root: object) -> list[Any]:
     return values
 
 
-def _with_reference(gate: Any) -> Any:
-    match gate:
+def _with_files(value: Any) -> Any:
+    match value:
+        case {"type": "fixed", "file": str() | PathLike() | Questions() as file}:
+            return {**value, "file": _questions(file)}
         case {"against": {"results": str() | PathLike() | Results() as earlier} as against}:
-            return {**gate, "against": {**against, "results": _reference(earlier)}}
-    return gate
+            # Without the file the gate is inconclusive, and says why.
+            exists = isinstance(earlier, Results) or Path(earlier).exists()
+            reference = load_reference(earlier, "gates") if exists else None
+            return {**value, "against": {**against, "results": reference}}
+        case Mapping():
+            return {key: _with_files(inner) for key, inner in value.items()}
+        case list() | tuple():
+            return [_with_files(inner) for inner in value]
+    return value
 
 
-def _reference(earlier: Results | str | PathLike[str]) -> Reference | None:
-    if isinstance(earlier, Results):
-        return Reference(spec=earlier.spec, samples=earlier.samples)
+def _questions(source: Questions | str | PathLike[str]) -> Questions:
+    """An export without its recommender, which is large and which `fixed` does not use."""
+    if isinstance(source, Questions):
+        return Questions(format=source.format, stages=source.stages)
     try:
-        return Reference.model_validate_json(Path(earlier).read_bytes())
-    except FileNotFoundError:
-        return None  # the gate is inconclusive, and says why
-    except (OSError, ValidationError):
+        return Questions.model_validate_json(Path(source).read_bytes())
+    except OSError as error:
+        raise Refusal(f"cannot read {source}: {error.strerror}", field="strategies") from None
+    except ValidationError as error:
         raise Refusal(
-            f"{earlier} is not a `results.json`; give the file that `elicitlab run` wrote",
-            field="gates",
+            f"{source} is not a questionnaire ({as_refusal(error)}); "
+            "give the file that `elicitlab export` wrote",
+            field="strategies",
         ) from None
 
 
