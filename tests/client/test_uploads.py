@@ -52,7 +52,7 @@ def test_reading_options_reach_the_service(client):
         ("absent.csv", {}, "absent.csv is not a file"),
         ([1, 2], {}, "not a list"),
         ("ratings.csv", {"user_colum": "a"}, "did you mean 'user_column'"),
-        ("ratings.csv", {"scale": (5, 1)}, "scale: give the lowest rating"),
+        ("ratings.csv", {"scale": (5, 1)}, "`scale`: give the lowest rating"),
         ("ratings.csv", {"user_column": "usr"}, "unknown column 'usr'"),
     ],
 )
