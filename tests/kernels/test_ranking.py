@@ -25,7 +25,7 @@ def test_lists_are_those_of_a_full_sort(seed, items, n, distinct_scores):
     catalogue, ties = rng.random(items) < rng.choice([0.7, 1]), rng.permutation(items).astype("i4")
     users, bars = np.array([4, 0, 5], np.int32), [ragged(first), ragged(second)]
 
-    ranking = Ranking(n, [[bars[0]], [bars[1]]], catalogue, ties)
+    ranking = Ranking(n, bars, catalogue, ties)
     once, twice = ranking.top(lambda some: scores[some], users)
     order = ragged([slow_top(scores[0], items, (), ties >= 0, ties)])
     shared = first_allowed(order, users * 0, users, np.full(3, n), bars[0], catalogue)
@@ -45,7 +45,7 @@ def test_ten_thousand_users_by_a_hundred_thousand_items_fit_in_little_memory():
     model = Factors(*(rng.standard_normal((n, 2), np.float32) for n in (10_000, 100_000)))
     users, ties = (np.arange(n, dtype=np.int32) for n in (10_000, 100_000))
     tracemalloc.start()
-    (lists,) = model.top(users, Ranking(3, [[Ragged.empty(10_000)]], ties >= 0, ties))
+    (lists,) = model.top(users, Ranking(3, [Ragged.empty(10_000)], ties >= 0, ties))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert lists[-1, 0] == (model.items @ model.users[-1]).argmax()

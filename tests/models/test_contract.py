@@ -63,7 +63,7 @@ def test_the_lists_are_those_of_the_scores(fit):
     rated = random_ratings(0, items=300)
     known, hidden = rated.where(rated.users < 20), rated.where(rated.users >= 15)
     ties = np.arange(300, dtype=np.int32)
-    ranking = Ranking(10, [[known.profiles], [hidden.profiles]], ties % 7 > 0, ties)
+    ranking = Ranking(10, [known.profiles, hidden.profiles], ties % 7 > 0, ties)
     for model in fit(known), fit(known).fold_in(log_of(hidden)):
         assert np.array_equal(model.top(EVERYONE, ranking), ranking.top(model.scores, EVERYONE))
 

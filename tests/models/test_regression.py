@@ -144,7 +144,7 @@ def test_a_hundred_thousand_items_fit_in_little_memory():
     data, everyone = training(rated.where(rated.users >= 1000)), np.arange(1000, dtype=np.int32)
     asked = np.argsort(rng.random((users, 2000)), axis=1)[:, :10].astype(np.int32)
     asked[1000:] = -1
-    log, ranking = log_of(rated, asked), Ranking(10, [[rated.profiles]], data.catalogue, data.ties)
+    log, ranking = log_of(rated, asked), Ranking(10, [rated.profiles], data.catalogue, data.ties)
     linear(interviewed(0, "rate")[0]).fold_in(interviewed(0, "rate")[1]).scores(NEW)  # compiles
     tracemalloc.start()
     lists = linear(data).fold_in(log).top(everyone, ranking)

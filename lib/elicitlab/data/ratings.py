@@ -106,9 +106,9 @@ class Ratings:
         """These users × these items, with 0 where there is no rating."""
         column_of = np.full(self.n_items, len(items), np.int32)
         column_of[items] = np.arange(len(items))
-        dense = np.zeros((len(users), len(items) + 1), np.float32)
+        dense = np.empty((len(users), len(items)), np.float32)
         _spread(self.profiles, self.values, users, column_of, dense)
-        return dense[:, :-1]
+        return dense
 
     def rated_or_not(self) -> "Ratings":
         return replace(self, values=np.ones_like(self.values), implicit=True)
@@ -158,9 +158,12 @@ def _spread(
     column_of: IndexArray,
     dense: Float32Array,
 ) -> None:
+    spread = np.zeros(dense.shape[1] + 1, np.float32)  # the last takes all other items
     for row in range(len(users)):
         for at in range(*span(profiles, users[row])):
-            dense[row, np.uint32(column_of[np.uint32(profiles.members[at])])] = values[at]
+            spread[np.uint32(column_of[np.uint32(profiles.members[at])])] = values[at]
+        for column in range(dense.shape[1]):
+            dense[row, column], spread[column] = spread[column], 0
 
 
 @kernel

@@ -71,8 +71,8 @@ class Ragged(NamedTuple):
 
     def locate(self, rows: IndexArray, lists: IndexArray, universe: int) -> Int64Array:
         """Where in `members` each entry of `lists[n]` stands within row `rows[n]`, or -1."""
-        found = np.full(lists.shape, -1, np.int64)
-        _locate(self, rows, lists, np.full(universe, -1, np.int64), found)
+        found = np.empty(lists.shape, np.int64)
+        _locate(self, rows, lists, np.full(universe + 1, -1, np.int64), found)
         return found
 
 
@@ -107,6 +107,6 @@ def _locate(
         for at in range(*span(ragged, rows[n])):
             place[np.uint32(ragged.members[at])] = at
         for rank in range(lists.shape[1]):
-            # What other rows left in `place` lies outside this row's span.
-            if lists[n, rank] != NO_ITEM and start <= place[lists[n, rank]] < stop:
-                found[n, rank] = place[lists[n, rank]]
+            # What other rows left in `place` lies outside this span. Its last is for `NO_ITEM`.
+            at = place[lists[n, rank]]
+            found[n, rank] = at if (start <= at) & (at < stop) else -1

@@ -5,6 +5,7 @@ excluded for the user, outside `catalogue` or scored -inf is never listed.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,6 +14,7 @@ from elicitlab.arrays import NO_ITEM, BoolArray, Float32Array, IndexArray, Int64
 from elicitlab.interrupts import checkpoint
 from elicitlab.kernels import kernel
 from elicitlab.kernels.ragged import Ragged, span
+from elicitlab.kernels.selection import NO_KEY, PILES, select, unpack_keys
 
 Scores: TypeAlias = Callable[[IndexArray], Float32Array]
 """Gives some users' scores for all items, in a new array that the caller may write to."""
@@ -32,45 +34,61 @@ class Shortlist(NamedTuple):
 
 
 class Ranking(NamedTuple):
-    """What to rank. It gives one list for each group in `excluded`, and the groups add up."""
+    """What to rank. It gives one list for each of `excluded`, which add up."""
 
     length: int
-    excluded: Sequence[Sequence[Ragged]]
+    excluded: Sequence[Ragged]
     catalogue: BoolArray
     ties: IndexArray
 
     def top(
         self, scores: Scores, users: IndexArray, shortlists: Sequence[Shortlist] = ()
     ) -> IndexArray:
-        """Groups × users × `length`. A user whom no shortlist settles is scored on all items."""
+        """Lists × users × `length`. A user whom no shortlist settles is scored on all items.
+
+        Each shortlist holds the one before. All users try the first, which shows how far each must
+        go on.
+        """
         everything = Shortlist(np.arange(len(self.ties), dtype=np.int32), scores)
-        lists = np.empty((len(self.excluded), len(users), self.length), np.int32)
-        rows = np.arange(len(users))
-        for shortlist in (*shortlists, everything):
-            if len(rows):
-                lists[:, rows], last_scores = self._top_within(shortlist, users[rows])
-                rows = rows[last_scores <= shortlist.ceiling(users[rows])]
+        first, *longer = (*shortlists, everything)
+        lists, reached = self._top_within(first, users)
+        rows = np.flatnonzero(reached <= first.ceiling(users))
+        for shortlist in longer:
+            settles = (reached[rows] > shortlist.ceiling(users[rows])) | (shortlist is everything)
+            if settles.any():
+                lists[:, rows[settles]], _ = self._top_within(shortlist, users[rows[settles]])
+            rows = rows[~settles]
+        return lists
+
+    def top_of_shared(self, scores: Float32Array, users: IndexArray) -> IndexArray:
+        """As `top`, where all users have the same scores."""
+        order = np.lexsort((self.ties, -scores)).astype(np.int32)
+        ranked, counts = (
+            Ragged.of_rows([order[scores[order] > -np.inf]]),
+            np.full(len(users), self.length),
+        )
+        lists = np.full((len(self.excluded), len(users), self.length), NO_ITEM, np.int32)
+        for out, excluded in zip(lists, accumulate(self.excluded, Ragged.joined), strict=True):
+            found = first_allowed(ranked, users * 0, users, counts, excluded, self.catalogue)
+            out[:, : found.shape[1]] = found
         return lists
 
     def _top_within(
         self, shortlist: Shortlist, users: IndexArray
     ) -> tuple[IndexArray, Float32Array]:
         """The lists, and the score that ends each user's last list: -inf if it is short."""
-        items, length = shortlist.items, self.length
+        items = shortlist.items
         column_of = np.full(len(self.ties), NO_ITEM, np.int32)
         column_of[items] = np.arange(len(items))
         unlisted, ties = np.flatnonzero(~self.catalogue[items]), self.ties[items]
-        columns = np.full((len(self.excluded), len(users), length), NO_ITEM, np.int32)
-        best = np.empty((len(users), length), np.float32)
-        peaks = np.empty(min(len(items), max(64, 4 * length)), np.float32)
+        keys = np.full((len(self.excluded), len(users), self.length), NO_KEY)
         for block in blocks(len(users), len(items)):
             scored = shortlist.scores(users[block])
             scored[:, unlisted] = -np.inf
-            for group, out in zip(self.excluded, columns, strict=True):
-                for excluded in group:
-                    _strike(scored, users[block], excluded, column_of)
-                _select(scored, ties, peaks, best[block], out[block])
-        return np.append(items, np.int32(NO_ITEM))[columns], best[:, -1]
+            for excluded, out in zip(self.excluded, keys, strict=True):
+                _rank(scored, users[block], excluded, column_of, ties, out[block])
+        lists, best = unpack_keys(keys, self.ties)
+        return lists, best[-1, :, -1]
 
 
 def blocks(users: int, items: int) -> Iterator[slice]:
@@ -122,69 +140,24 @@ def _walk(
 
 
 @kernel
-def _strike(
-    scored: Float32Array, users: IndexArray, excluded: Ragged, column_of: IndexArray
-) -> None:
-    for row in range(len(users)):
-        scores = scored[row]
-        for at in range(*span(excluded, users[row])):
-            column = column_of[np.uint32(excluded.members[at])]
-            if column != NO_ITEM:
-                scores[np.uint32(column)] = -np.inf
-
-
-@kernel
-def _select(
+def _rank(
     scored: Float32Array,
+    users: IndexArray,
+    excluded: Ragged,
+    column_of: IndexArray,
     ties: IndexArray,
-    peaks: Float32Array,
-    best: Float32Array,
-    lists: IndexArray,
+    keys: Int64Array,
 ) -> None:
-    """Deal the columns into piles. Only the piles with the n highest peaks can hold the n best."""
-    piles, n = len(peaks), lists.shape[1]
-    for row in range(len(scored)):
-        scores, listed, kept = scored[row], lists[row], best[row]
-        peaks[:], kept[:] = -np.inf, -np.inf
-        for start in range(0, len(scores), piles):
-            layer = scores[start : start + piles]
-            for pile in range(len(layer)):
-                peaks[pile] = layer[pile] if layer[pile] > peaks[pile] else peaks[pile]
-        floor = _floor(peaks, n)
-        for pile in range(piles):
-            if peaks[pile] >= floor:
-                for column in range(pile, len(scores), piles):
-                    if scores[column] >= floor:
-                        insert_ranked(listed, kept, column, scores[column], ties)
-
-
-@kernel
-def insert_ranked(
-    listed: IndexArray, scores: Float32Array, item: int, score: np.float32, ties: IndexArray
-) -> None:
-    """Put an item into a list of fixed length that is sorted by falling score, if it belongs."""
-    at = len(listed)
-    while at > 0 and (
-        score > scores[at - 1] or (score == scores[at - 1] and ties[item] < ties[listed[at - 1]])
-    ):
-        if at < len(listed):
-            scores[at], listed[at] = scores[at - 1], listed[at - 1]
-        at -= 1
-    if at < len(listed):
-        scores[at], listed[at] = score, item
-
-
-@kernel
-def _floor(peaks: Float32Array, n: int) -> np.float32:
-    """The n-th highest peak, or the lowest finite number if fewer than n are finite."""
-    floor, ceiling = np.finfo(np.float32).min, np.float32(np.inf)
-    for peak in peaks:
-        if floor < peak < ceiling:
-            reached = np.int32(0)
-            for other in range(len(peaks)):
-                reached = np.int32(reached + (peaks[other] >= peak))
-            if reached >= n:
-                floor = peak
-            else:
-                ceiling = peak
-    return floor
+    """Set each user's excluded items to -inf, and select among the rest."""
+    peaks, columns = np.empty(PILES, np.float32), np.empty(256, np.int32)
+    for row in range(len(users)):
+        scores, stop = scored[row], excluded.starts[users[row] + 1]
+        for first in range(excluded.starts[users[row]], stop, len(columns)):
+            # Each is noted, and only one with a column is stepped past, to spare a branch.
+            found = np.uint64(0)
+            for item in excluded.members[first : min(first + len(columns), stop)]:
+                columns[found] = column_of[np.uint32(item)]
+                found += np.uint64(columns[found] != NO_ITEM)
+            for column in columns[:found]:
+                scores[np.uint32(column)] = -np.inf
+        select(scores, ties, peaks, keys[row])

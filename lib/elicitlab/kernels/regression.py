@@ -3,17 +3,15 @@
 Users who have the same features in the same order are on one path, and share its arithmetic.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from elicitlab.arrays import Float32Array, Float64Array, IndexArray, Int64Array
+from elicitlab.arrays import NO_ITEM, Float32Array, Float64Array, IndexArray, Int64Array
 from elicitlab.kernels import kernel
 from elicitlab.kernels.ragged import Ragged, span
-from elicitlab.kernels.rows import LANES, as_rows, axpy, load, store
+from elicitlab.kernels.rows import LANES, as_rows, axpy, count_ones, load, store
 
 BitRows: TypeAlias = NDArray[np.uint64]
 
@@ -95,30 +93,44 @@ def as_bands(table: Float32Array) -> Float32Array:
 
 
 def weighted_sums(
-    bands: Float32Array, n_rows: int, rows: IndexArray, weights: Float32Array, start: Float32Array
+    bands: Float32Array, rows: IndexArray, weights: Float32Array, start: Float32Array
 ) -> Float32Array:
-    """`start + weights[n] @ table[rows[n]]`, for as many of the first targets as `start` has."""
-    initial = np.pad(start, (0, -len(start) % BAND)).reshape(-1, BAND)
-    sums = np.empty((len(rows), initial.size), np.float32)
-    _sum_rows(bands, n_rows, rows, weights, initial, sums.reshape(-1, BAND))
+    """`start + weights[n] @ table[rows[n]]`."""
+    count = -(-len(start) // BAND)
+    initial, sums = (
+        np.zeros(count * BAND, np.float32),
+        np.empty((len(rows), count * BAND), np.float32),
+    )
+    initial[: len(start)] = start
+    _sum_rows(bands, count, rows, weights, initial, sums)
     return np.ascontiguousarray(sums[:, : len(start)])
+
+
+@kernel
+def add_at(scores: Float32Array, columns: IndexArray, terms: Float32Array) -> None:
+    """`scores[n, columns[n]] += terms[n]`, passing over the padding."""
+    for n in range(len(scores)):
+        for place in range(columns.shape[1]):
+            if columns[n, place] != NO_ITEM:
+                scores[n, columns[n, place]] += terms[n, place]
 
 
 @kernel
 def _sum_rows(
     bands: Float32Array,
-    n_rows: int,
+    n_bands: int,
     rows: IndexArray,
     weights: Float32Array,
     initial: Float32Array,
     sums: Float32Array,
 ) -> None:
-    for band in range(len(initial)):
+    n_rows = len(bands) // n_bands
+    for band in range(n_bands):
         for n in range(len(rows)):
             total = load(initial, band, _WIDTH)
             for k in range(rows.shape[1]):
                 total = axpy(weights[n, k], load(bands, band * n_rows + rows[n, k], _WIDTH), total)
-            store(sums, n * len(initial) + band, total)
+            store(sums, n * n_bands + band, total)
 
 
 @kernel
@@ -133,7 +145,7 @@ def _set_bits(ones: Ragged, bits: BitRows) -> None:
 def _covariance(sample: Sample, one: int, other: int) -> float:
     left, right, both = sample.bits[one], sample.bits[other], 0
     for word in range(len(left)):
-        both += _count_ones(left[word] & right[word])
+        both += count_ones(left[word] & right[word])
     covariance: float = both / sample.size - sample.means[one] * sample.means[other]
     return covariance
 
@@ -150,10 +162,3 @@ def _dot(left: Float64Array, right: Float64Array, length: int) -> float:
 def _add_scaled(target: Float64Array, factor: float, source: Float64Array, length: int) -> None:
     for n in range(length):
         target[n] += factor * source[n]
-
-
-def _typed_count(_: Any, word: Any) -> Any:
-    return types.int64(word), lambda _, builder, __, args: builder.ctpop(args[0])
-
-
-_count_ones: Any = intrinsic(_typed_count)

@@ -102,6 +102,32 @@ def _load(_: Any, matrix: Any, index: Any, width: Any) -> Any:
     return _RowType(width.count)(matrix, types.intp, width), emit
 
 
+def _load_from(_: Any, numbers: Any, start: Any, width: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(numbers)(context, builder, args[0]).data
+        first = builder.bitcast(builder.gep(data, [args[1]]), _VECTOR.as_pointer())
+        addresses = (builder.gep(first, [_INT(n)]) for n in range(width.count))
+        return pack_array(builder, [builder.load(at, align=4) for at in addresses])
+
+    return _RowType(width.count)(numbers, types.intp, width), emit
+
+
+def _at_least(_: Any, row: Any, floor: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        floors, word = _splat(builder, args[1]), ir.IntType(64)
+        bits = word(0)
+        for n, vector in enumerate(unpack_tuple(builder, args[0])):
+            own = builder.bitcast(builder.fcmp_ordered(">=", vector, floors), ir.IntType(LANES))
+            bits = builder.or_(bits, builder.shl(builder.zext(own, word), word(n * LANES)))
+        return bits
+
+    return types.int64(row, types.float32), emit
+
+
+def _count_ones(_: Any, word: Any) -> Any:
+    return types.int64(word), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
 def _store(_: Any, matrix: Any, index: Any, row: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         for n, at in enumerate(_addresses(context, builder, matrix, args[0], args[1], row.count)):
@@ -193,6 +219,11 @@ def _lane_by_lane(operation: Callable[[Any, Any, Any], Any]) -> Any:
 Number: TypeAlias = float | np.float32
 
 load: Callable[[Float32Array, SupportsIndex, Width], Row] = intrinsic(_load)
+load_from: Callable[[Float32Array, SupportsIndex, Width], Row] = intrinsic(_load_from)
+"""From any position in a flat array."""
+at_least: Callable[[Row, Number], int] = intrinsic(_at_least)
+"""One bit for each number of a row of up to 64."""
+count_ones: Callable[[SupportsIndex], int] = intrinsic(_count_ones)
 store: Callable[[Float32Array, SupportsIndex, Row], None] = intrinsic(_store)
 prefetch: Callable[[Float32Array, SupportsIndex, Width], None] = intrinsic(_prefetch)
 """Start bringing a row into the cache."""

@@ -84,7 +84,8 @@ class Lists:
 
     @cached
     def _places(self) -> Int64Array:
-        return self.test_set.relevant.locate(self.test_set.users, self.items)
+        relevant = self.test_set.relevant
+        return relevant.profiles.locate(self.test_set.users, self.items, relevant.n_items)
 
     @cached
     def hits(self) -> Selection:

@@ -12,7 +12,7 @@ from elicitlab.data.training import TrainingData
 from elicitlab.interrupts import checkpoint
 from elicitlab.kernels import kernel
 from elicitlab.kernels.ragged import starts_of
-from elicitlab.kernels.ranking import insert_ranked
+from elicitlab.kernels.selection import NO_KEY, insert_ranked, score_of, unpack_keys
 from elicitlab.models.base import RECOMMENDERS
 from elicitlab.models.cold_start import Personalised
 from elicitlab.models.item_weights import ItemWeights
@@ -31,10 +31,9 @@ class _Rows(NamedTuple):
 class _Nearest(NamedTuple):
     """Each item's neighbours so far, the nearest first, with cosine × the item's own length."""
 
-    items: IndexArray
-    scores: Float32Array
+    keys: Int64Array
     floors: Float32Array
-    """The last column of `scores`, side by side, since most offers get no further."""
+    """The score of each row's last key, side by side, since most offers get no further."""
     ties: IndexArray
 
 
@@ -58,8 +57,7 @@ class ItemKnn(Personalised):
         by_user = _Rows(known.starts, known.items, known.values)
         shape = items, self.neighbours
         nearest = _Nearest(
-            np.zeros(shape, np.int32),
-            np.zeros(shape, np.float32),
+            np.full(shape, NO_KEY),
             np.zeros(items, np.float32),
             ties,
         )
@@ -70,8 +68,9 @@ class ItemKnn(Personalised):
             count = _multiply(item, by_item, by_user, passed, products, met)
             others = met[:count] if count <= len(met) else catalogue[item + 1 :]
             _offer_as_neighbours(item, others, products, shrink, nearest)
-        found, cosines = nearest.scores > 0, nearest.scores * shrink[:, None]
-        rows = cosines[found], nearest.items[found], starts_of(found.sum(axis=1))
+        neighbours, scores = unpack_keys(nearest.keys, ties)
+        found, cosines = scores > 0, scores * shrink[:, None]
+        rows = cosines[found], neighbours[found], starts_of(found.sum(axis=1))
         return ItemWeights(
             known, Ratings.to_sparse, known.to_sparse(), csr_array(rows, (items, items))
         )
@@ -125,5 +124,5 @@ def _offer_as_neighbours(
 
 @kernel
 def _insert(nearest: _Nearest, item: int, other: int, score: np.float32) -> None:
-    insert_ranked(nearest.items[item], nearest.scores[item], other, score, nearest.ties)
-    nearest.floors[item] = nearest.scores[item, -1]
+    insert_ranked(nearest.keys[item], score, nearest.ties[other])
+    nearest.floors[item] = score_of(nearest.keys[item, -1])

@@ -7,13 +7,13 @@ and a new user's responses then give that user's targets. With no response, that
 import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from elicitlab.arrays import (
     NO_ITEM,
-    BoolArray,
     Float32Array,
     Float64Array,
     IndexArray,
@@ -27,6 +27,7 @@ from elicitlab.kernels.ranking import Ranking, Shortlist
 from elicitlab.kernels.regression import (
     Sample,
     Solution,
+    add_at,
     add_features,
     as_bands,
     to_bits,
@@ -58,6 +59,11 @@ class Regression:
     def users(self) -> IndexArray:
         """Those whom it scores."""
         return np.flatnonzero(self.training.known.sizes == 0).astype(np.int32)
+
+    @cached
+    def row_of(self) -> IndexArray:
+        """By user: their place in `users`."""
+        return np.cumsum(self.training.known.sizes == 0, dtype=np.int32) - np.int32(1)
 
     @property
     def panel(self) -> Panel:
@@ -280,6 +286,9 @@ class _Prior(Model):
     def scores_of(self, ratings: Ratings) -> Float32Array:
         return self.targets.prior_scores.take(ratings.items)
 
+    def top(self, users: IndexArray, ranking: Ranking) -> IndexArray:
+        return ranking.top_of_shared(self.targets.prior_scores[0], users)
+
 
 @dataclass(frozen=True, eq=False)
 class _Regressed(Model):
@@ -295,39 +304,30 @@ class _Regressed(Model):
     def scores(self, users: IndexArray) -> Float32Array:
         targets = self.regression.targets
         if isinstance(targets, ItemTargets):
-            return targets.to_scores(self._target_scores(users, targets, len(targets.prior)))
-        rows = self.regression.users.searchsorted(users)
+            return targets.to_scores(self._target_scores(targets, users))
+        rows = self.regression.row_of[users]
         # Scoring the change alone leaves a user without responses exactly at the prior.
         scores = targets.to_scores(self._moved(rows, np.zeros_like(targets.prior)))
         scores += targets.prior_scores
-        return self._corrected(scores, rows, self.own_items[rows])
+        add_at(scores, self.own_items[rows], self.corrections[rows])
+        return scores
 
     def top(self, users: IndexArray, ranking: Ranking) -> IndexArray:
         targets = self.regression.targets
         if not isinstance(targets, ItemTargets):
             return super().top(users, ranking)
-        modelled = Shortlist(
-            targets.items,
-            lambda users: self._target_scores(users, targets, len(targets.prior)),
-        )
+        modelled = Shortlist(targets.items, partial(self._target_scores, targets))
         return ranking.top(self.scores, users, [modelled])
 
-    def _target_scores(self, users: IndexArray, targets: ItemTargets, count: int) -> Float32Array:
-        rows = self.regression.users.searchsorted(users)
-        columns = targets.column_of[self.own_items[rows]]
-        return self._corrected(self._moved(rows, targets.prior[:count]), rows, columns)
-
-    def _moved(self, rows: Int64Array, start: Float32Array) -> Float32Array:
-        """The first targets, from `start`, after each user's responses."""
-        moments, features, weights = self.moments, self.features[rows], self.weights[rows]
-        return weighted_sums(moments.bands, len(moments.sums), features, weights, start)
-
-    def _corrected(
-        self, scores: Float32Array, rows: Int64Array, columns: IndexArray
-    ) -> Float32Array:
-        present: BoolArray = (columns != NO_ITEM) & (columns < scores.shape[1])
-        scores[np.nonzero(present)[0], columns[present]] += self.corrections[rows][present]
+    def _target_scores(self, targets: ItemTargets, users: IndexArray) -> Float32Array:
+        rows = self.regression.row_of[users]
+        scores = self._moved(rows, targets.prior)
+        add_at(scores, targets.column_of.take(self.own_items[rows]), self.corrections[rows])
         return scores
+
+    def _moved(self, rows: IndexArray, start: Float32Array) -> Float32Array:
+        """The targets, from `start`, after each user's responses."""
+        return weighted_sums(self.moments.bands, self.features[rows], self.weights[rows], start)
 
 
 def _of_panel(targets: Targets, panel: Panel) -> Float32Array:

@@ -5,9 +5,9 @@ Where tastes differ, a light ridge is best. Where they hardly do, it would only 
 
 import numpy as np
 
-from elicitlab.arrays import BoolArray, Float32Array
+from elicitlab.arrays import Float32Array, IndexArray
 from elicitlab.data.training import TrainingData
-from elicitlab.kernels.ragged import Ragged
+from elicitlab.kernels.ragged import Ragged, starts_of
 from elicitlab.kernels.ranking import Ranking
 from elicitlab.questions import Rate
 from elicitlab.questions.panel import Panel, encode
@@ -17,6 +17,7 @@ RIDGES = (30, 100, 300, 1000, 3000)
 """Each in users: the weight of so many who show no link between responses and likes."""
 _ITEMS, _QUESTIONS, _CUTOFF, _TRIALS = 192, 20, 10, 4096
 _HIDDEN_SHARE = 0.8
+_DISCOUNTS = 1 / np.log2(np.arange(_CUTOFF) + 2)
 
 
 def choose_ridge(training: TrainingData) -> float:
@@ -37,26 +38,29 @@ def choose_ridge(training: TrainingData) -> float:
         hidden[:, asked] = True
         trials.append((features, ratings > max(training.liked_above, 0), hidden))
 
-    merits = np.zeros(len(RIDGES))
+    merits, columns = np.zeros(len(RIDGES)), np.arange(len(items), dtype=np.int32)
     for (features, likes, _), (new, truth, excluded), half in zip(
         trials, trials[::-1], halves, strict=True
     ):
         means, prior = features.mean(axis=0), likes.mean(axis=0, dtype=np.float32)
         centred = (features - means) / len(features)
         covariance, slopes = centred.T @ features, centred.T @ likes.astype(np.float32)
+        struck = Ragged(
+            starts_of(excluded.sum(axis=1)), np.tile(columns, len(new))[excluded.ravel()]
+        )
+        ranking, relevant = Ranking(_CUTOFF, [struck], columns >= 0, columns), truth & ~excluded
+        ideal = _DISCOUNTS.cumsum()[np.clip(relevant.sum(axis=1), 1, _CUTOFF) - 1]
         for n, ridge in enumerate(RIDGES):
             penalty = np.eye(len(means), dtype=np.float32) * (ridge / len(half))
-            scores = prior + (new - means) @ np.linalg.solve(covariance + penalty, slopes)
-            merits[n] += _gain(np.where(excluded, -np.inf, scores), truth & ~excluded)
+            weights = np.linalg.solve(covariance + penalty, slopes)
+            lists = _lists(ranking, new, weights, prior - means @ weights)
+            hits = np.take_along_axis(relevant, lists, axis=1) & (lists >= 0)
+            merits[n] += (hits @ _DISCOUNTS / ideal).sum()  # the users' nDCG
     return RIDGES[int(merits.argmax())]
 
 
-def _gain(scores: Float32Array, relevant: BoolArray) -> float:
-    """The lists' discounted hits, with each user's scaled as in nDCG."""
-    users, items = (np.arange(size, dtype=np.int32) for size in scores.shape)
-    ranking = Ranking(_CUTOFF, [[Ragged.empty(len(users))]], items >= 0, items)
-    (lists,) = ranking.top(scores.__getitem__, users)
-    discounts = 1 / np.log2(np.arange(_CUTOFF) + 2)
-    ideal = discounts.cumsum()[np.clip(relevant.sum(axis=1), 1, _CUTOFF) - 1]
-    hits = np.take_along_axis(relevant, lists, axis=1) & (lists >= 0)
-    return float((hits @ discounts / ideal).sum())
+def _lists(
+    ranking: Ranking, features: Float32Array, weights: Float32Array, intercepts: Float32Array
+) -> IndexArray:
+    users = np.arange(len(features), dtype=np.int32)
+    return np.asarray(ranking.top(lambda some: features[some] @ weights + intercepts, users)[0])

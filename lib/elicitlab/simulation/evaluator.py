@@ -92,7 +92,7 @@ class Evaluator:
         if any(metric.of_lists for metric in self.metrics):
             # `total` leaves out what the arm knows. `learning` leaves out all that a user rated
             # outside the test, so that no list gains from a hidden item's leaving it.
-            excluded = [self.arrived.profiles, elicited], [self._untested]
+            excluded = self._profiles.joined(elicited), self._untested
             catalogue = self.scenario.catalogue(self.round)
             ranking = Ranking(self.test_set.cutoff, excluded, catalogue, self.test_set.ties)
             if changed is None or unasked is None:
@@ -116,6 +116,13 @@ class Evaluator:
                 if metric.of_lists:
                     values[1, n] = metric.measure(learning)
         return values
+
+    @cached
+    def _profiles(self) -> Ragged:
+        """What has arrived. A sign-up leaves out the training users, since none is tested."""
+        if self.scenario.is_signup:
+            return self.arrived.where(self.scenario.active(1).repeat(self.arrived.sizes)).profiles
+        return self.arrived.profiles
 
     @cached
     def _untested(self) -> Ragged:

@@ -90,7 +90,7 @@ class View(Memo):
         """Users × `count`: the highest-scored subjects that each may be asked."""
         if isinstance(scores, np.ndarray):
             return self.first_of(Ragged.of_rows([self.ranked(scores)]), users * 0, users, count)
-        ranking = Ranking(count, [[self.excluded]], self.catalogue, self.ties)
+        ranking = Ranking(count, [self.excluded], self.catalogue, self.ties)
         return np.asarray(ranking.top(scores, users)[0])
 
     def first_of(
