@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from elicitlab.data.sample import sample
 from elicitlab_app.actions import datasets
-from elicitlab_worker.store.tables import Dataset
+from elicitlab_worker.store.tables import DatasetRecord
 from tests.servers import SIZE, SPEC, sample_files
 
 SMALL = b"user,item,rating\na,x,1\na,y,5\nb,x,3\n"
@@ -92,7 +92,7 @@ def test_a_damaged_dataset_says_so_and_an_upload_repairs_it(
 ):
     if older:
         with service.service.store.write() as db:
-            row = db.get(Dataset, team.dataset)
+            row = db.get(DatasetRecord, team.dataset)
             row.fingerprint, row.checksum = "older", None
     damage(stored_files(team, "datasets")[1])
     spec = SPEC | {"dataset": team.dataset}

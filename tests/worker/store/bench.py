@@ -21,7 +21,9 @@ class Bench:
         ratings = io.BytesIO(sample_files()["ratings"])
         with patch.object(datasets, "READING_SECONDS", 0):
             asyncio.run(
-                datasets.upload(self.caller, ratings=ratings, name="ratings", options=ReadOptions())
+                datasets.upload(
+                    self.caller, files={"ratings": ratings}, name="ratings", options=ReadOptions()
+                )
             )
         self.finish()
 
