@@ -75,7 +75,7 @@ def embedded_service(
 def _started(service: Service, for_command: bool = False) -> Iterator[uvicorn.Server]:
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-            service.experiments.closed = service.datasets.closed = True
+            service.experiments.closed = service.datasets.closed = service.downloads.closed = True
             await super().shutdown(sockets)
 
     config = uvicorn.Config(

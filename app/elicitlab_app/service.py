@@ -27,6 +27,7 @@ from elicitlab_worker.store.database import service_id
 from elicitlab_worker.store.files import marker_path
 from elicitlab_worker.store.tables import (
     DatasetRecord,
+    DownloadRecord,
     ExperimentRecord,
     TokenRecord,
 )
@@ -56,6 +57,9 @@ class Service:
         """Called with a new experiment's id, before it is committed."""
         self.experiments = StatusWatcher(self.store, ExperimentRecord, (*ENDED, "waiting"))
         self.datasets = StatusWatcher(self.store, DatasetRecord, ("ready", "failed"))
+        self.downloads = StatusWatcher(
+            self.store, DownloadRecord, ("ready", "absent", "refused", "failed")
+        )
         self._callers = BatchedLookup(self._find_callers)
         self._admin, self._rate = digest(admin_token), FixedWindowRateLimiter(MemoryStorage())
 

@@ -10,9 +10,9 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from elicitlab_app.batching import BatchedLookup
 from elicitlab_worker.store import Store
-from elicitlab_worker.store.tables import DatasetRecord, ExperimentRecord
+from elicitlab_worker.store.tables import DatasetRecord, DownloadRecord, ExperimentRecord
 
-T = TypeVar("T", DatasetRecord, ExperimentRecord)
+T = TypeVar("T", DatasetRecord, DownloadRecord, ExperimentRecord)
 
 _PAUSE_SECONDS = 0.02
 _PAUSE_SECONDS_PER_ID = 0.0005

@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 CLEAN_UP_EVERY = timedelta(hours=1)
 STRAY_AFTER = timedelta(hours=6)
+DOWNLOADS_LAST = timedelta(days=7)
 
 
 @contextmanager
@@ -110,4 +111,5 @@ def _overdue(experiment: ExperimentRecord) -> str | None:
 def clean_up(store: Store, settings: Settings) -> None:
     if settings.retention_days:
         removal.remove_old_experiments(store, timedelta(days=settings.retention_days))
+    removal.remove_old_downloads(store, DOWNLOADS_LAST)
     removal.remove_stray_files(store, STRAY_AFTER)

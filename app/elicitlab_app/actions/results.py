@@ -1,19 +1,22 @@
 """What can be had of an experiment that has succeeded."""
 
-import io
+import json
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 from zipfile import ZipFile
 
+import msgspec
 from pydantic import Field
 from sqlalchemy.orm import Session
 
-from elicitlab import api
+from elicitlab import api, report
 from elicitlab.analysis import pairing
 from elicitlab.analysis.gates import verdict
 from elicitlab.components import Parameters
 from elicitlab.errors import Refusal, unknown
 from elicitlab.experiment import apply_gates, audit, units_by_arm
-from elicitlab.results import Effect, Group, Reference, Results, RunComparison
+from elicitlab.results import Effect, Group, Reference, Results, Row, RunComparison
 from elicitlab.simulation import Unit
 from elicitlab.simulation.records import History
 from elicitlab.spec import Gate
@@ -49,36 +52,49 @@ class Pair(Parameters):
     b: str | Reference
 
 
-def document(caller: Caller, *, id: str, where: RowFilter | None = None) -> dict[str, Any]:
-    """The results as plain data, which is much quicker to make and to send than `get`'s."""
-    wanted: dict[str, Any] = where.model_dump(exclude_none=True) if where else {}
-    for key in wanted.keys() & {"round", "segment"}:
-        if wanted[key] == "null":
-            wanted[key] = None
-        elif key == "round":
-            wanted[key] = int(wanted[key])
+def summary(caller: Caller, *, id: str) -> Results:
+    """The results without their `rows`."""
     with caller.read() as db:
-        # The summary comes last: if it is still there, no deletion has cut the rows short.
-        rows = stored.rows(db, _succeeded(caller, db, id).id, wanted)
-        whole = stored.summary(db, id) | {"rows": rows}
-    for key, listed in ("strategy", "arms"), ("metric", "metrics"):
-        names = [one["name"] for one in whole[listed]]
-        if wanted.get(key, names[0]) not in names:
-            raise Refusal(unknown(key, wanted[key], names), field=key)
-    return {key: whole[key] for key in Results.model_fields if key in whole}
+        return stored.without_rows(db, succeeded(caller, db, id).id)
 
 
-def get(caller: Caller, *, id: str, where: RowFilter | None = None) -> Results:
-    return Results.model_validate(document(caller, id=id, where=where))
+def rows(caller: Caller, *, id: str, where: RowFilter) -> Iterator[Row]:
+    return stored.rows(caller.service.store, id, _checked(caller, id, where))
+
+
+def as_json(caller: Caller, *, id: str, where: RowFilter) -> Iterator[bytes]:
+    """`results.json`, piece by piece. It is refused at once, and read as it is consumed."""
+    store, wanted = caller.service.store, _checked(caller, id, where)
+
+    def pieces() -> Iterator[bytes]:
+        yield b'{"rows":['
+        for n, batch in enumerate(stored.row_batches(store, id, wanted)):
+            yield (b"," if n else b"") + msgspec.json.encode(batch)[1:-1]
+        yield b"],"
+        yield from map(str.encode, stored.summary_json(store, id))
+
+    return pieces()
+
+
+def as_csv(caller: Caller, *, id: str, where: RowFilter) -> Iterator[str]:
+    """`results.csv`, in the manner of `as_json`."""
+    batches = stored.row_batches(caller.service.store, id, _checked(caller, id, where))
+    header = report.to_csv([])
+    lines = (report.to_csv(Row(**row) for row in batch).removeprefix(header) for batch in batches)
+    return chain([header], lines)
+
+
+def document(caller: Caller, *, id: str, where: RowFilter | None = None) -> dict[str, Any]:
+    """The results as plain data, all in memory, so filter them."""
+    whole: dict[str, Any] = json.loads(b"".join(as_json(caller, id=id, where=where or RowFilter())))
+    return whole
 
 
 def judge(caller: Caller, *, id: str, body: Any) -> api.Judgement:
     """Applies `{gates: [...]}`, and changes nothing."""
     check_nesting(caller, body)
     gates = parse(Gates, body).gates
-    with caller.read() as db:
-        summary = stored.summary(db, _succeeded(caller, db, id).id)
-    results = Results.model_validate(summary | {"rows": []})
+    results = summary(caller, id=id)
     judged = apply_gates(results, gates, lambda gates: find_references(caller, gates, before=id))
     return api.Judgement(gates=judged, verdict=verdict(judged))
 
@@ -89,7 +105,7 @@ def compare(caller: Caller, *, body: Any) -> RunComparison:
     pair = parse(Pair, body)
     with caller.read() as db:
         a, b = (
-            Reference.model_validate(stored.summary(db, _succeeded(caller, db, one).id))
+            Reference.model_validate(stored.summary(db, succeeded(caller, db, one).id))
             if isinstance(one, str)
             else one
             for one in (pair.a, pair.b)
@@ -97,37 +113,26 @@ def compare(caller: Caller, *, body: Any) -> RunComparison:
     return pairing.compare(a, b)
 
 
-def audit_archive(caller: Caller, *, id: str, repeat: int) -> bytes:
-    """A zip of Parquet files, made from the repeat's traces."""
-    store = caller.service.store
-    with caller.read() as db:
-        experiment = _succeeded(caller, db, id)
-        summary = stored.summary(db, id)
-        if not 0 <= repeat < summary["repeats"]:
-            raise NotFound(f"the repeats are numbered from 0 to {summary['repeats'] - 1}")
-        ran = units.stored(db, id)
-    dataset, traces = store.dataset(experiment.dataset_id), {unit.key: trace for unit, trace in ran}
-
-    def history(unit: Unit) -> History:
-        return read_history(
-            store.files.get(trace_path(caller.project, traces[unit.key])), unit, dataset
-        )
-
-    tables = audit(
-        units_by_arm((unit for unit, _ in ran), summary["sweep"]), dataset, repeat, history
-    )
-    with ZipFile(buffer := io.BytesIO(), "w") as archive:
-        for name, table in tables.items():
-            table.write_parquet(parquet := io.BytesIO())
-            archive.writestr(f"{name}.parquet", parquet.getbuffer())
-    return buffer.getvalue()
-
-
-def _succeeded(caller: Caller, db: Session, id: str) -> ExperimentRecord:
-    experiment = caller.get(db, ExperimentRecord, id)
+def succeeded(caller: Caller, db: Session, id: str, *, lock: bool = False) -> ExperimentRecord:
+    experiment = caller.get(db, ExperimentRecord, id, lock=lock)
     if experiment.status == "succeeded":
         return experiment
     if experiment.status not in api.ENDED:
         raise Conflict(f"the experiment is {experiment.status}; poll it with `?wait=60` first")
     ending = f"failed: {experiment.error}" if experiment.error else "was cancelled"
     raise Conflict(f"there are no results, because the experiment {ending}")
+
+
+def _checked(caller: Caller, id: str, where: RowFilter) -> stored.Where:
+    wanted: dict[str, Any] = where.model_dump(exclude_none=True)
+    for key in wanted.keys() & {"round", "segment"}:
+        if wanted[key] == "null":
+            wanted[key] = None
+        elif key == "round":
+            wanted[key] = int(wanted[key])
+    with caller.read() as db:
+        succeeded(caller, db, id)
+        for key in "strategy", "metric":
+            if key in wanted and wanted[key] not in (names := stored.names(db, id, key)):
+                raise Refusal(unknown(key, wanted[key], names), field=key)
+    return wanted

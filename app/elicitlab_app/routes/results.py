@@ -2,14 +2,18 @@ from typing import Annotated
 
 import msgspec
 from fastapi import Body, Query, Response
+from fastapi.responses import StreamingResponse
 from pydantic import SkipValidation
 
 from elicitlab import api, report
+from elicitlab.questionnaire import Questionnaire
 from elicitlab.results import Results
-from elicitlab_app.actions import results
+from elicitlab_app.actions import downloads, results
 from elicitlab_app.actions.results import Gates, RowFilter
 from elicitlab_app.guard import CurrentCaller, load_json, needs
 from elicitlab_app.routes.common import api_router, gives
+from elicitlab_app.service import Caller
+from elicitlab_worker.store.downloads import Download
 
 router = api_router("Results", "/v1/experiments/{id}")
 
@@ -21,41 +25,48 @@ _GATES = {"gates": [{"strategy": "popularity", "min_gain_pct": 0}]}
 @needs("read")
 def get_results(caller: CurrentCaller, id: str, where: Where) -> Response:
     """The query filters `rows`. Like all below, a 409 until the experiment has succeeded."""
-    document = results.document(caller, id=id, where=where)
-    return Response(msgspec.json.encode(document), media_type="application/json")
+    pieces = results.as_json(caller, id=id, where=where)
+    return StreamingResponse(pieces, media_type="application/json")
 
 
 @router.get("/results.csv", response_class=Response, responses=gives("text/csv"))
 @needs("read")
 def get_results_csv(caller: CurrentCaller, id: str, where: Where) -> Response:
-    rows = results.get(caller, id=id, where=where).rows
-    return Response(report.to_csv(rows), media_type="text/csv")
+    return StreamingResponse(results.as_csv(caller, id=id, where=where), media_type="text/csv")
 
 
 @router.get("/report.html", response_class=Response, responses=gives("text/html"))
 @needs("read")
-def get_report_html(caller: CurrentCaller, id: str) -> Response:
-    return Response(report.to_html(results.get(caller, id=id)), media_type="text/html")
+async def get_report_html(caller: CurrentCaller, id: str) -> Response:
+    """Like the next four, it is made by a worker at the first call, which waits for it."""
+    return await _send(caller, id, Download(kind="report.html"), "text/html")
 
 
 @router.get("/report.md", response_class=Response, responses=gives("text/markdown"))
 @needs("read")
-def get_report_markdown(caller: CurrentCaller, id: str) -> Response:
-    return Response(report.to_markdown(results.get(caller, id=id)), media_type="text/markdown")
+async def get_report_markdown(caller: CurrentCaller, id: str) -> Response:
+    return await _send(caller, id, Download(kind="report.md"), "text/markdown")
 
 
 @router.get("/junit.xml", response_class=Response, responses=gives("application/xml"))
 @needs("read")
-def get_junit(caller: CurrentCaller, id: str) -> Response:
-    return Response(report.to_junit(results.get(caller, id=id)), media_type="application/xml")
+async def get_junit(caller: CurrentCaller, id: str) -> Response:
+    return await _send(caller, id, Download(kind="junit.xml"), "application/xml")
 
 
 @router.get("/audit/{repeat}.zip", response_class=Response, responses=gives("application/zip"))
 @needs("read")
-def get_audit(caller: CurrentCaller, id: str, repeat: int) -> Response:
+async def get_audit(caller: CurrentCaller, id: str, repeat: int) -> Response:
     """One repeat, from 0, as Parquet files: the split, questions, answers, lists and values."""
-    archive = results.audit_archive(caller, id=id, repeat=repeat)
-    return Response(archive, media_type="application/zip")
+    return await _send(caller, id, Download(kind="audit.zip", repeat=repeat), "application/zip")
+
+
+@router.get("/questionnaires/{strategy:path}.json", response_model=Questionnaire)
+@needs("read")
+async def get_questionnaire(caller: CurrentCaller, id: str, strategy: str) -> Response:
+    """An `exportable` arm, fitted on all of the data, and cut to its best length if it has one."""
+    wanted = Download(kind="questionnaire.json", strategy=strategy)
+    return await _send(caller, id, wanted, "application/json")
 
 
 @router.post("/gates")
@@ -65,3 +76,12 @@ def apply_gates(
 ) -> api.Judgement:
     """Judges other gates on the stored repeats. Nothing runs, and nothing changes."""
     return results.judge(caller, id=id, body=load_json(body))
+
+
+async def _send(caller: Caller, id: str, wanted: Download, media_type: str) -> Response:
+    file = await downloads.get(caller, id=id, wanted=wanted)
+    headers = {
+        "Content-Length": str(file.size),
+        "Content-Disposition": f'inline; filename="{file.name}"',
+    }
+    return StreamingResponse(file.content, headers=headers, media_type=media_type)

@@ -4,6 +4,7 @@
 of their outcomes. `run_locally` does both in this process; the service hands the units to workers.
 """
 
+from elicitlab.experiment.archive import write_archive
 from elicitlab.experiment.audit import audit, audit_parts
 from elicitlab.experiment.export import export
 from elicitlab.experiment.limits import SpecLimits
@@ -25,4 +26,5 @@ __all__ = [
     "run_experiment",
     "run_locally",
     "units_by_arm",
+    "write_archive",
 ]

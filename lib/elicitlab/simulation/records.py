@@ -143,7 +143,19 @@ class Outcome:
 
 
 def pack(record: Trace | Outcome) -> bytes:
-    return zstandard.compress(msgspec.msgpack.encode(record, enc_hook=_to_plain), level=1)
+    compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
+    return compressor.compress(msgspec.msgpack.encode(record, enc_hook=_to_plain))
+
+
+def is_intact(packed: bytes) -> bool:
+    """Whether it is what `pack` gave: not empty, cut short or changed."""
+    reader = zstandard.ZstdDecompressor().decompressobj()
+    try:
+        for start in range(0, len(packed), 2**16):  # in pieces, so that little is held at once
+            reader.decompress(packed[start : start + 2**16])
+    except zstandard.ZstdError:
+        return False
+    return reader.eof
 
 
 def unpack(kind: type[T], packed: bytes) -> T:

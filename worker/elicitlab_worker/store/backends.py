@@ -19,6 +19,12 @@ S3_SILENCE = timedelta(seconds=30)
 """A transfer may take any time, and fails only when no byte has come for this long."""
 
 _ENDPOINT_VARIABLES = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
+_CHUNK_BYTES = 2**20
+
+
+def chunks(file: IO[bytes]) -> Iterator[bytes]:
+    while chunk := file.read(_CHUNK_BYTES):
+        yield chunk
 
 
 class Folder:
@@ -46,8 +52,9 @@ class Folder:
     def get(self, path: str) -> bytes:
         return (self._root / path).read_bytes()
 
-    def download(self, path: str, target: Path) -> None:
-        shutil.copyfile(self._root / path, target)
+    def stream(self, path: str) -> Iterator[bytes]:
+        with (self._root / path).open("rb") as file:
+            yield from chunks(file)
 
     def delete(self, paths: Iterable[str]) -> None:
         for path in paths:
@@ -105,9 +112,8 @@ class Bucket:
     def get(self, path: str) -> bytes:
         return self._store.get(path).bytes().to_bytes()
 
-    def download(self, path: str, target: Path) -> None:
-        with target.open("wb") as file:
-            file.writelines(self._store.get(path).stream())
+    def stream(self, path: str) -> Iterator[bytes]:
+        return map(bytes, self._store.get(path).stream(min_chunk_size=_CHUNK_BYTES))
 
     def delete(self, paths: Iterable[str]) -> None:
         if paths := list(paths):

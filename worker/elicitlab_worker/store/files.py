@@ -2,6 +2,7 @@
 
 import logging
 import re
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 
 UPLOADS = ("ratings", "items", "users")
 
+_MISSING = "it is missing; do the API and all workers share one storage?"
 # obstore tells these apart only in its messages, which also hold the host and the path.
 _S3_CAUSES = {
     "NoSuchBucket": "the bucket does not exist",
@@ -62,13 +64,28 @@ def trace_path(project: str, trace: str) -> str:
     return f"{project}/traces/{trace}"
 
 
+def download_path(project: str, file: str) -> str:
+    return f"{project}/downloads/{file}"
+
+
 def marker_path(service_id: str) -> str:
     """An empty file that the API writes, and that workers look for."""
     return f"services/{service_id}"
 
 
+def checksum(chunks: Iterable[bytes]) -> str:
+    crc = 0
+    for chunk in chunks:
+        crc = zlib.crc32(chunk, crc)
+    return f"{crc:08x}"
+
+
 class StorageError(Exception):
     """The message is fit for users: it names the cause, and no path or host."""
+
+
+class MissingFile(StorageError):
+    """The storage works, and has no such file."""
 
 
 class Files:
@@ -103,9 +120,13 @@ class Files:
         return True
 
     def download(self, path: str, target: Path) -> Path:
-        with _as_storage_error("copied"):
-            self._backend.download(path, target)
+        with _as_storage_error("copied"), target.open("wb") as file:
+            file.writelines(self._backend.stream(path))
         return target
+
+    def stream(self, path: str) -> Iterator[bytes]:
+        with _as_storage_error("read"):
+            yield from self._backend.stream(path)
 
     def delete(self, paths: Iterable[str]) -> None:
         """Never raises. The sweeper's next clean-up deletes what is left."""
@@ -125,7 +146,8 @@ def _as_storage_error(verb: str) -> Iterator[None]:
     try:
         yield
     except (BaseError, OSError) as error:
-        raise StorageError(f"a file could not be {verb}: {_cause(error)}") from error
+        kind = MissingFile if _cause(error) == _MISSING else StorageError
+        raise kind(f"a file could not be {verb}: {_cause(error)}") from error
 
 
 def _cause(error: BaseError | OSError) -> str:
@@ -133,5 +155,5 @@ def _cause(error: BaseError | OSError) -> str:
         if re.search(pattern, str(error)):
             return cause
     if isinstance(error, FileNotFoundError):
-        return "it is missing; do the API and all workers share one storage?"
+        return _MISSING
     return getattr(error, "strerror", None) or "the storage refused, or did not answer"

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from sqlalchemy import delete, exists, func, select, update
+from sqlalchemy import case, delete, exists, func, select, update
 from sqlalchemy.orm import aliased
 
 from elicitlab.api import Status
@@ -23,6 +23,7 @@ from elicitlab_worker.store.files import answer_path, trace_path, turn_paths, up
 from elicitlab_worker.store.store import Store, Transaction
 from elicitlab_worker.store.tables import (
     DatasetRecord,
+    DownloadRecord,
     ExperimentRecord,
     Job,
     TurnRecord,
@@ -33,11 +34,15 @@ from elicitlab_worker.store.tables import (
 ATTEMPTS = 3
 MOST_OPEN_TURNS = 16
 _WORKERS_PER_WAITING_TASK = 8
-_DESCRIPTIONS = {"read": "reading the files", "experiment": "making the results", "unit": "a unit"}
+_DESCRIPTIONS = {"read": "reading the files", "experiment": "making the results", "unit": "a unit", "download": "making the file",}
 
 
 class LeaseLost(Exception):
     """This attempt may no longer write: its job was cancelled, deleted or given to another."""
+
+
+class Absent(Refusal):
+    """A download of a repeat or a strategy that its experiment does not have."""
 
 
 def lock(db: Transaction, id: int) -> Job | None:
@@ -135,7 +140,12 @@ def retry(db: Transaction, job: Job, cause: str) -> None:
 
 
 def fail(db: Transaction, job: Job, error: str | Refusal) -> None:
-    if job.experiment:
+    if job.kind == "download":
+        download = end_download(db, job)
+        download.error, download.status = str(error), "failed"
+        if isinstance(error, Refusal):
+            download.status = "absent" if isinstance(error, Absent) else "refused"
+    elif job.experiment:
         job.experiment.refused = isinstance(error, Refusal)
         end(db, job.experiment, "failed", str(error))
     else:
@@ -149,6 +159,11 @@ def end_reading(db: Transaction, job: Job) -> DatasetRecord:
     db.delete(job)
     db.discard(upload_paths(job.project_id, job.dataset_id).values())
     return db.get_one(DatasetRecord, job.dataset_id)
+
+
+def end_download(db: Transaction, job: Job) -> DownloadRecord:
+    db.delete(job)
+    return db.get_one(DownloadRecord, job.key)
 
 
 def end(
@@ -175,7 +190,7 @@ def turn_files(project: str, turn: TurnRecord) -> list[str]:
 class Stalled(NamedTuple):
     id: int
     owner: str
-    """The id of the job's experiment, or of the dataset that it reads."""
+    """The id of the download that it makes, or else of its experiment, or of its dataset."""
 
 
 def stalled(store: Store, seconds: float) -> list[Stalled]:
@@ -183,8 +198,8 @@ def stalled(store: Store, seconds: float) -> list[Stalled]:
 
     Jobs that have failed are left out: they may have killed their process.
     """
-    other = aliased(Job)
-    query = select(Job.id, func.coalesce(Job.experiment_id, Job.dataset_id)).where(
+    other, download = aliased(Job), case((Job.kind == "download", Job.key))
+    query = select(Job.id, func.coalesce(download, Job.experiment_id, Job.dataset_id)).where(
         Job.state == "sent",
         Job.seen_at < clock() - seconds,
         Job.failures == 0,

@@ -6,12 +6,13 @@ from sqlalchemy import delete, exists, func, select
 from sqlalchemy.orm import aliased
 
 from elicitlab.api import ENDED
-from elicitlab_worker.store import jobs
-from elicitlab_worker.store.files import dataset_paths, trace_path, upload_paths
+from elicitlab_worker.store import downloads, jobs
+from elicitlab_worker.store.files import dataset_paths, download_path, trace_path, upload_paths
 from elicitlab_worker.store.store import Store, Transaction
 from elicitlab_worker.store.tables import (
     IS_REFERENCE,
     DatasetRecord,
+    DownloadRecord,
     ExperimentRecord,
     Job,
     LabelRecord,
@@ -33,6 +34,8 @@ def remove_experiment(db: Transaction, experiment: ExperimentRecord) -> None:
     )
     traces = db.scalars(unshared.returning(OutcomeRecord.trace))
     db.discard(trace_path(experiment.project_id, trace) for trace in traces)
+    for download in db.scalars(select(DownloadRecord).filter_by(experiment_id=experiment.id)).all():
+        downloads.remove(db, download)
     db.execute(delete(ExperimentRecord).filter_by(id=experiment.id))
 
 
@@ -68,6 +71,14 @@ def remove_old_experiments(store: Store, age: timedelta) -> int:
     return len(old)
 
 
+def remove_old_downloads(store: Store, age: timedelta) -> None:
+    """They are made again when they are next asked for."""
+    old = DownloadRecord.created_at < now() - age, DownloadRecord.status != "making"
+    with store.write() as db:
+        for download in db.scalars(select(DownloadRecord).where(*old).with_for_update()).all():
+            downloads.remove(db, download)
+
+
 def remove_stray_files(store: Store, age: timedelta) -> int:
     """A file is written before its record, so `age` must be longer than any write can take."""
     with store.read() as db:
@@ -85,6 +96,8 @@ def _named_files(store: Store, project: str) -> set[str]:
     with store.read() as db:
         traces = db.scalars(select(Job.trace).filter_by(project_id=project).distinct())
         named = {trace_path(project, trace) for trace in traces if trace}
+        made = db.scalars(select(DownloadRecord.file).filter_by(project_id=project))
+        named.update(download_path(project, file) for file in made if file)
         datasets = select(DatasetRecord.id, DatasetRecord.status).filter_by(project_id=project)
         for id, status in db.execute(datasets):
             if status != "failed":

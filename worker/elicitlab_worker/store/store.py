@@ -1,7 +1,6 @@
 """The database and the bulk files of one service, with the transactions that join them."""
 
 import threading
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from functools import lru_cache
@@ -15,7 +14,7 @@ from elicitlab.errors import Refusal
 from elicitlab.settings import Settings
 from elicitlab_worker.store import tables
 from elicitlab_worker.store.database import begin_writing, connect, migrate
-from elicitlab_worker.store.files import Files, StorageError, dataset_paths
+from elicitlab_worker.store.files import Files, MissingFile, StorageError, checksum, dataset_paths
 
 
 class Transaction(Session):
@@ -73,9 +72,7 @@ class Store:
         try:
             paths = dataset_paths(row.project_id, id)
             files = {name: self.files.get(path) for name, path in paths.items()}
-        except StorageError as error:
-            if not isinstance(error.__cause__, FileNotFoundError):
-                raise
+        except MissingFile:
             cause = "a file is missing (do the API and all workers share one storage?)"
         else:
             if dataset := _if_intact(files, row, row.reading):
@@ -87,15 +84,15 @@ class Store:
         raise Refusal(message, field="dataset")
 
 
-def checksum(files: Mapping[str, bytes]) -> str:
-    return " ".join(f"{zlib.crc32(files[name]):08x}" for name in Dataset.FILES)
+def dataset_checksum(files: Mapping[str, bytes]) -> str:
+    return " ".join(checksum([files[name]]) for name in Dataset.FILES)
 
 
 def _if_intact(
     files: dict[str, bytes], row: tables.DatasetRecord, reading: tables.Json
 ) -> Dataset | None:
     # The checksum comes first, since one wrong byte can make a Parquet decoder abort its process.
-    if row.checksum not in (None, checksum(files)):
+    if row.checksum not in (None, dataset_checksum(files)):
         return None
     try:
         scale, feedback = tuple(reading["scale"]), reading["feedback"]

@@ -169,7 +169,7 @@ class LabelRecord(Record):
 
 
 class Job(Record):
-    """What one task does: read a dataset, plan an experiment, or run one of its units."""
+    """What one task does: read a dataset, plan an experiment, run a unit, or make a download."""
 
     __tablename__ = "jobs"
     __table_args__ = (sa.Index(None, "experiment_id", "state", "builtin", "id"),)
@@ -177,13 +177,13 @@ class Job(Record):
     id: Mapped[int] = mapped_column(
         sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True
     )
-    kind: Mapped[Literal["read", "experiment", "unit"]]
+    kind: Mapped[Literal["read", "experiment", "unit", "download"]]
     project_id: Mapped[str]
     dataset_id: Mapped[str] = _owner("datasets", index=True)
     experiment_id: Mapped[str | None] = _owner("experiments")
     state: Mapped[Literal["blocked", "ready", "sent", "running", "done"]]
-    payload: Mapped[str | None] = mapped_column(doc="JSON: the unit, or how to read the dataset")
-    key: Mapped[str | None] = mapped_column(doc="The unit's key")
+    payload: Mapped[str | None] = mapped_column(doc="JSON: what to read, run or make")
+    key: Mapped[str | None] = mapped_column(doc="The unit's key, or the download's id")
     builtin: Mapped[bool] = mapped_column(default=True, doc="False if the unit opens turns")
     baseline_key: Mapped[str | None] = mapped_column(index=True)
     baseline_trace: Mapped[str | None]
@@ -218,6 +218,25 @@ class TurnRecord(Record):
     info: Mapped[Json]
     open: Mapped[bool] = mapped_column(default=True)
     answer_digest: Mapped[str | None]
+
+
+class DownloadRecord(Record):
+    __tablename__ = "downloads"
+    __table_args__ = (sa.UniqueConstraint("experiment_id", "key"),)
+
+    id: Mapped[Key]
+    project_id: Mapped[str]
+    experiment_id: Mapped[str] = _owner("experiments")
+    key: Mapped[str]
+    status: Mapped[Literal["making", "ready", "absent", "refused", "failed"]] = mapped_column(
+        default="making"
+    )
+    error: Mapped[str | None]
+    file: Mapped[str | None] = mapped_column(doc="Its name in the storage")
+    file_name: Mapped[str | None] = mapped_column(doc="The name to save it under")
+    size: Mapped[int | None] = mapped_column(sa.BigInteger)
+    checksum: Mapped[str | None]
+    created_at: Mapped[Created]
 
 
 class SummaryRecord(Record):

@@ -8,7 +8,7 @@ from sqlalchemy import select, update
 
 from elicitlab.data.reading import ReadLimits, ReadOptions, read_dataset
 from elicitlab_worker.store import Store, files, jobs
-from elicitlab_worker.store.store import checksum
+from elicitlab_worker.store.store import dataset_checksum
 from elicitlab_worker.store.tables import DatasetRecord, Job
 
 
@@ -40,7 +40,7 @@ def read(store: Store, job: Job) -> None:
     for id in ids:
         for name, path in files.dataset_paths(job.project_id, id).items():
             store.files.put(path, contents[name])
-    sound = {"checksum": checksum(contents), "error": None, "refusal": None}
+    sound = {"checksum": dataset_checksum(contents), "error": None, "refusal": None}
     with jobs.write_with_lease(store, job, lock_project=True) as (db, job):
         row = jobs.end_reading(db, job)
         row.status, row.hash, row.reading = "ready", dataset.hash, reading.model_dump(mode="json")

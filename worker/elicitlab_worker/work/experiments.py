@@ -6,10 +6,11 @@ from contextlib import suppress
 from elicitlab.experiment import count_units, run_experiment
 from elicitlab.results import Origin, Reference
 from elicitlab.simulation import Unit
+from elicitlab.simulation.records import is_intact
 from elicitlab.spec import Spec
 from elicitlab_worker.store import Store, jobs, results, units
 from elicitlab_worker.store.tables import DatasetRecord, ExperimentRecord, Job
-from elicitlab_worker.work.units import require_this_engine
+from elicitlab_worker.work.units import recompute, require_this_engine
 
 
 class _Pending(Exception):
@@ -42,6 +43,9 @@ def advance_experiment(store: Store, job: Job) -> None:
                 raise _Pending
             with store.read() as reader:
                 traces, outcomes = units.finished(reader, experiment.id)
+        for unit in wanted:
+            if not is_intact(outcomes[unit.key]):
+                outcomes[unit.key] = recompute(store, job, unit, traces[unit.key]).outcome
         return outcomes
 
     with suppress(_Pending):

@@ -1,0 +1,121 @@
+"""The `download` job: makes a report, an audit or a questionnaire, and stores it."""
+
+from contextlib import suppress
+from functools import cached_property
+from tempfile import TemporaryFile
+from typing import IO
+
+from elicitlab import report
+from elicitlab.errors import Refusal, unknown
+from elicitlab.experiment import audit_parts, export, units_by_arm, write_archive
+from elicitlab.questionnaire import Questionnaire
+from elicitlab.results import Results
+from elicitlab.simulation import Unit
+from elicitlab.simulation.records import History
+from elicitlab_worker.store import Store, downloads, files, jobs, results, units
+from elicitlab_worker.store.backends import chunks
+from elicitlab_worker.store.downloads import Download
+from elicitlab_worker.store.tables import Job
+from elicitlab_worker.store.traces import read_history
+from elicitlab_worker.work.units import finished_trace, require_this_engine
+
+
+def make_download(store: Store, job: Job) -> None:
+    wanted, experiment = Download.model_validate_json(job.payload or ""), _Experiment(store, job)
+    if wanted.release != downloads.RELEASE:
+        raise Refusal(
+            f"the API is release {wanted.release}, and a worker is {downloads.RELEASE}; "
+            "ask again once they run the same"
+        )
+    path = files.download_path(job.project_id, str(job.attempt))
+    with TemporaryFile(prefix="elicitlab-") as file:
+        experiment.write(wanted, file)
+        size = file.tell()
+        file.seek(0)
+        checksum = files.checksum(chunks(file))
+        file.seek(0)
+        store.files.put(path, file)
+    try:
+        with jobs.write_with_lease(store, job) as (db, locked):
+            record = jobs.end_download(db, locked)
+            record.status, record.file = "ready", job.attempt
+            record.size, record.checksum = size, checksum
+            record.file_name = report.file_name(experiment.summary, wanted.kind.partition(".")[2])
+    except jobs.LeaseLost:
+        store.files.delete([path])
+        raise
+
+
+class _Experiment:
+    """The finished experiment of a job. Each part is loaded only if the download needs it."""
+
+    def __init__(self, store: Store, job: Job) -> None:
+        self._store, self._job, self._id = store, job, str(job.experiment_id)
+
+    def write(self, wanted: Download, file: IO[bytes]) -> None:
+        match wanted.kind:
+            case "audit.zip":
+                return self._write_audit(wanted.repeat, file)
+            case "questionnaire.json":
+                text = self._export(wanted.strategy).model_dump_json()
+            case "junit.xml":
+                text = report.to_junit(self.summary)
+            case "report.md":
+                curve = {"metric": self.summary.lead_metric, "group": "active", "effect": "learning"}
+                questionnaire = self._recommended()
+                text = report.to_markdown(self._with_rows({"round": None}, curve), questionnaire)
+            case "report.html":
+                questionnaire = self._recommended()
+                text = report.to_html(self._with_rows({}), questionnaire)
+        file.write(text.encode())
+        return None
+
+    @cached_property
+    def summary(self) -> Results:
+        with self._store.read() as db:
+            return results.without_rows(db, self._id)
+
+    def _with_rows(self, *any_of: results.Where) -> Results:
+        rows = list(results.rows(self._store, self._id, *any_of))
+        return self.summary.model_copy(update={"rows": rows})
+
+    @cached_property
+    def _jobs(self) -> dict[str, tuple[Unit, str]]:
+        """Each unit and the name of its trace, by the unit's key."""
+        with self._store.read() as db:
+            return {unit.key: (unit, trace) for unit, trace in units.stored(db, self._id)}
+
+    @cached_property
+    def _arms(self) -> dict[str, list[Unit]]:
+        return units_by_arm((unit for unit, _ in self._jobs.values()), self.summary.sweep)
+
+    def _write_audit(self, repeat: int, file: IO[bytes]) -> None:
+        if not 0 <= repeat < self.summary.repeats:
+            raise jobs.Absent(f"the repeats are numbered from 0 to {self.summary.repeats - 1}")
+        dataset = self._store.dataset(self._job.dataset_id)
+
+        def history(unit: Unit) -> History:
+            trace = finished_trace(self._store, self._job, unit, self._jobs[unit.key][1])
+            return read_history(trace, unit, dataset)
+
+        write_archive(audit_parts(self._arms, dataset, repeat, history), file)
+
+    def _export(self, name: str) -> Questionnaire:
+        arms = {arm.name: arm for arm in self.summary.arms}
+        if name not in arms:
+            raise jobs.Absent(unknown("strategy", name, arms))
+        require_this_engine(self.summary.spec["engine_version"])
+        if not arms[name].exportable:
+            others = [arm.name for arm in arms.values() if arm.exportable]
+            raise Refusal(
+                f"{name!r} cannot be exported, because its questions are not a list or a tree; "
+                + (f"these can: {', '.join(others)}" if others else "try `informative` in a signup")
+            )
+        (length,) = (cost.best_length for cost in self.summary.costs if cost.strategy == name)
+        return export(name, self._arms[name], self._store.dataset(self._job.dataset_id), length)
+
+    def _recommended(self) -> Questionnaire | None:
+        with suppress(Refusal):  # a report can do without
+            if name := self.summary.recommendation.strategy:
+                return self._export(name)
+        return None
