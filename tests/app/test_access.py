@@ -21,7 +21,7 @@ def calls(admin, team):
     for pattern, operations in admin.get("/openapi.json").json()["paths"].items():
         id = team.dataset if "datasets" in pattern else waiting if "turns" in pattern else finished
         ids = {"id": id, "turn": turn, "project": team.project, "token": team.token_id}
-        path = pattern.format(**ids, table="known", format="csv", repeat=0)
+        path = pattern.format(**ids, table="known", format="csv", repeat=0, strategy="popularity")
         body = bodies.get(path[path.rindex("/") :], SPEC | {"dataset": team.dataset})
         found += [(method.upper(), pattern, path, body) for method in operations]
     return [call for call in found if call[1] not in OPEN]

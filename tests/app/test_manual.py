@@ -89,7 +89,7 @@ def test_backup_and_restore_of_postgresql(postgres, tmp_path):
     follow("pg_restore", tmp_path, ["pg_restore"], **places(new))
     with Bench(new) as bench:
         assert results.document(bench.caller, id=id) == before
-        assert results.audit_archive(bench.caller, id=id, repeat=1)
+        assert bench.download(id, kind="audit.zip", repeat=1)
         later = bench.submit(repeats=3)
         bench.finish()
         assert bench.status(later).status == "succeeded"

@@ -26,7 +26,7 @@ def test_no_request_gives_a_500_or_an_undocumented_reply(tmp_path):
             include-path-regex = "/turns"
             parameters = {{ id = "{waiting}", turn = "{turn}" }}
             [[operations]]
-            include-path-regex = "/(results|report|junit|audit|gates)"
+            include-path-regex = "/(results|report|junit|audit|questionnaires|gates)"
             parameters = {{ id = "{finished}" }}
             [[operations]]
             include-name = "GET /v1/datasets/{{id}}"

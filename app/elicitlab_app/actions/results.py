@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
-from zipfile import ZipFile
 
 import msgspec
 from pydantic import Field
@@ -15,19 +14,14 @@ from elicitlab.analysis import pairing
 from elicitlab.analysis.gates import verdict
 from elicitlab.components import Parameters
 from elicitlab.errors import Refusal, unknown
-from elicitlab.experiment import apply_gates, audit, units_by_arm
+from elicitlab.experiment import apply_gates
 from elicitlab.results import Effect, Group, Reference, Results, Row, RunComparison
-from elicitlab.simulation import Unit
-from elicitlab.simulation.records import History
 from elicitlab.spec import Gate
 from elicitlab_app.actions.experiments import check_nesting, find_references
-from elicitlab_app.problems import Conflict, NotFound, parse
+from elicitlab_app.problems import Conflict, parse
 from elicitlab_app.service import Caller
 from elicitlab_worker.store import results as stored
-from elicitlab_worker.store import units
-from elicitlab_worker.store.files import trace_path
 from elicitlab_worker.store.tables import ExperimentRecord
-from elicitlab_worker.store.traces import read_history
 
 
 class RowFilter(Parameters):

@@ -1,6 +1,6 @@
 """Follow experiments, cancel them, and open their results."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from fastapi import Request, Response
@@ -18,7 +18,7 @@ from elicitlab_app.service import Caller
 
 router = page_router()
 
-_DOWNLOADS: dict[str, Callable[[Caller, str], Response]] = {
+_DOWNLOADS: dict[str, Callable[[Caller, str], Awaitable[Response]]] = {
     "report.html": api.get_report_html,
     "report.md": api.get_report_markdown,
     "results.json": partial(api.get_results, where=RowFilter()),
@@ -58,17 +58,17 @@ def cancel_page(caller: CurrentCaller, id: str) -> Response:
 
 @router.get("/experiments/{id}/report")
 @needs("read")
-def report_page(caller: CurrentCaller, id: str) -> Response:
-    response = api.get_report_html(caller, id)
+async def report_page(caller: CurrentCaller, id: str) -> Response:
+    response = await api.get_report_html(caller, id)
     response.headers.update(headers(charts.policy(), framed_by="'self'"))
     return response
 
 
 @router.get("/experiments/{id}/files/{name}")
 @needs("read")
-def download(caller: CurrentCaller, id: str, name: str) -> Response:
+async def download(caller: CurrentCaller, id: str, name: str) -> Response:
     if name not in _DOWNLOADS:
         raise NotFound(f"an experiment has these files: {', '.join(_DOWNLOADS)}")
-    response = _DOWNLOADS[name](caller, id)
+    response = await _DOWNLOADS[name](caller, id)
     response.headers.update(headers() | {"Content-Disposition": f'attachment; filename="{name}"'})
     return response

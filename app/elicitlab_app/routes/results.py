@@ -1,11 +1,11 @@
+import asyncio
 from typing import Annotated
 
-import msgspec
 from fastapi import Body, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import SkipValidation
 
-from elicitlab import api, report
+from elicitlab import api
 from elicitlab.questionnaire import Questionnaire
 from elicitlab.results import Results
 from elicitlab_app.actions import downloads, results
@@ -23,16 +23,17 @@ _GATES = {"gates": [{"strategy": "popularity", "min_gain_pct": 0}]}
 
 @router.get("/results", response_model=Results)
 @needs("read")
-def get_results(caller: CurrentCaller, id: str, where: Where) -> Response:
+async def get_results(caller: CurrentCaller, id: str, where: Where) -> Response:
     """The query filters `rows`. Like all below, a 409 until the experiment has succeeded."""
-    pieces = results.as_json(caller, id=id, where=where)
+    pieces = await asyncio.to_thread(results.as_json, caller, id=id, where=where)
     return StreamingResponse(pieces, media_type="application/json")
 
 
 @router.get("/results.csv", response_class=Response, responses=gives("text/csv"))
 @needs("read")
-def get_results_csv(caller: CurrentCaller, id: str, where: Where) -> Response:
-    return StreamingResponse(results.as_csv(caller, id=id, where=where), media_type="text/csv")
+async def get_results_csv(caller: CurrentCaller, id: str, where: Where) -> Response:
+    pieces = await asyncio.to_thread(results.as_csv, caller, id=id, where=where)
+    return StreamingResponse(pieces, media_type="text/csv")
 
 
 @router.get("/report.html", response_class=Response, responses=gives("text/html"))

@@ -5,9 +5,9 @@ import io
 from unittest.mock import patch
 
 from elicitlab.data.reading import ReadOptions
-from elicitlab_app.actions import datasets, experiments
+from elicitlab_app.actions import datasets, downloads, experiments
 from elicitlab_app.service import Service
-from elicitlab_worker.store import Store
+from elicitlab_worker.store.downloads import Download
 from elicitlab_worker.tasks import run_job
 from tests.servers import SPEC, TOKEN, sample_files
 
@@ -16,14 +16,15 @@ class Bench:
     def __init__(self, settings):
         self.sent, self.folder, service = [], settings.data_dir / "files", Service(settings, TOKEN)
         self.caller = service.authenticate(TOKEN)
-        service.store.engine.dispose()
-        self.store = service.store = Store(settings, self.sent.append)
+        self.store, service.broker.send, self._loop = (
+            service.store,
+            self.sent.append,
+            asyncio.Runner(),
+        )
         ratings = io.BytesIO(sample_files()["ratings"])
         with patch.object(datasets, "READING_SECONDS", 0):
-            asyncio.run(
-                datasets.upload(
-                    self.caller, files={"ratings": ratings}, name="ratings", options=ReadOptions()
-                )
+            self._loop.run(
+                datasets.upload(self.caller, ratings=ratings, name="ratings", options=ReadOptions())
             )
         self.finish()
 
@@ -32,6 +33,17 @@ class Bench:
 
     def status(self, id):
         return experiments.get(self.caller, id=id)
+
+    def download(self, id, **wanted):
+        async def work_meanwhile():
+            request = downloads.get(self.caller, id=id, wanted=Download(**wanted))
+            waiting = asyncio.ensure_future(request)
+            while not waiting.done():
+                self.finish()
+                await asyncio.sleep(0.01)
+            return b"".join(waiting.result().content)
+
+        return self._loop.run(work_meanwhile())
 
     def step(self):
         run_job(self.store, self.sent.pop(0), lambda: False)
@@ -47,4 +59,5 @@ class Bench:
         return self
 
     def __exit__(self, *_):
+        self._loop.close()
         self.store.engine.dispose()

@@ -34,7 +34,12 @@ from elicitlab_worker.store.tables import (
 ATTEMPTS = 3
 MOST_OPEN_TURNS = 16
 _WORKERS_PER_WAITING_TASK = 8
-_DESCRIPTIONS = {"read": "reading the files", "experiment": "making the results", "unit": "a unit", "download": "making the file",}
+_DESCRIPTIONS = {
+    "read": "reading the files",
+    "experiment": "making the results",
+    "unit": "a unit",
+    "download": "making the file",
+}
 
 
 class LeaseLost(Exception):

@@ -67,7 +67,9 @@ def row_batches(store: Store, experiment: str, *any_of: Where) -> Iterator[list[
         with store.read() as db:
             found = db.connection().execute(query.where(ResultRow.position > after)).all()
             # Raises if a deletion has cut the rows short.
-            db.scalars(select(SummaryRecord.experiment_id).filter_by(experiment_id=experiment)).one()
+            db.scalars(
+                select(SummaryRecord.experiment_id).filter_by(experiment_id=experiment)
+            ).one()
         if found:
             yield [dict(zip(_FIELDS, row[1:], strict=True)) for row in found]
         if len(found) < BATCH_ROWS:

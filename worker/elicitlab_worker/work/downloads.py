@@ -61,7 +61,11 @@ class _Experiment:
             case "junit.xml":
                 text = report.to_junit(self.summary)
             case "report.md":
-                curve = {"metric": self.summary.lead_metric, "group": "active", "effect": "learning"}
+                curve = {
+                    "metric": self.summary.lead_metric,
+                    "group": "active",
+                    "effect": "learning",
+                }
                 questionnaire = self._recommended()
                 text = report.to_markdown(self._with_rows({"round": None}, curve), questionnaire)
             case "report.html":
