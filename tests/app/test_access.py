@@ -5,7 +5,7 @@ import pytest
 from tests.servers import SPEC, Http, sample_files
 
 OPEN = {"/healthz", "/readyz"}
-CHANGE_NOTHING = ("/validate", "/gates")
+CHANGE_NOTHING = ("/validate", "/gates", "/comparisons")
 
 
 @pytest.fixture
@@ -15,6 +15,7 @@ def calls(admin, team):
     turn, finished = team.next_turn(waiting).rsplit("/", 1)[1], team.run()
     bodies = {
         "/gates": {"gates": [{"strategy": "random", "min_gain_pct": 0}]},
+        "/comparisons": {"a": finished, "b": finished},
         "/answer": {"questions": {}},
     }
     found = []
@@ -59,7 +60,8 @@ def test_a_read_token_only_reads(admin, team, calls):
 def test_nothing_crosses_a_project(admin, team, calls):
     stranger = admin.as_member(admin.new_project())
     for (method, pattern), status in statuses(stranger, calls).items():
-        own = 404 if "{id}" in pattern else 200 if method == "GET" else 422
+        names_one = "{id}" in pattern or pattern.endswith("/comparisons")
+        own = 404 if names_one else 200 if method == "GET" else 422
         assert status == (403 if is_admins(pattern) else own), (method, pattern)
     assert stranger.json("GET", "/datasets")["items"] == []
     assert stranger.json("GET", "/experiments")["items"] == []

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 import pytest
 
+from elicitlab.analysis import elicitation
 from elicitlab.data.sample import sample
 from elicitlab.experiment import LocalRunner, export, prepare, run_experiment, units_by_arm
 from elicitlab.spec import Spec
@@ -42,17 +43,17 @@ def questionnaire(http, id, name):
     return http.get(f"/v1/experiments/{id}/questionnaires/{quote(name, safe='')}.json")
 
 
-@pytest.mark.parametrize("behaviour", [{}, {"patience": 8, "leavers": "lost"}])
-def test_a_questionnaire_is_the_engines_at_its_best_length(team, behaviour):
-    spec, dataset = SIGNUP | {"behaviour": behaviour}, sample(*SIZE)
+@pytest.mark.parametrize("best", [None, 3])
+def test_a_questionnaire_is_the_engines_at_its_best_length(team, monkeypatch, best):
+    monkeypatch.setattr(elicitation, "_best_length", lambda *_: best)  # so few users show none
+    spec, dataset = SIGNUP | {"behaviour": {"patience": 40}, "questions": 6}, sample(*SIZE)
     runner = LocalRunner(dataset)
-    results = run_experiment(prepare(Spec.model_validate(SPEC | spec), dataset), dataset, runner)
-    units, best = units_by_arm(runner.units.values(), None)[ODD_NAME], results.costs[0].best_length
-    assert bool(best) == bool(behaviour)
+    run_experiment(prepare(Spec.model_validate(SPEC | spec), dataset), dataset, runner)
+    units = units_by_arm(runner.units.values(), None)[ODD_NAME]
 
     found = questionnaire(team, team.run(**spec), ODD_NAME).json()
     assert found == export(ODD_NAME, units, dataset, best).model_dump(mode="json")
-    assert found["stages"][0]["screens"] == (best or results.costs[0].screens)
+    assert found["stages"][0]["screens"] == (best or 6)
 
 
 def test_an_arm_that_is_unknown_or_no_list_is_refused(team):

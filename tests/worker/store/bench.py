@@ -16,15 +16,11 @@ class Bench:
     def __init__(self, settings):
         self.sent, self.folder, service = [], settings.data_dir / "files", Service(settings, TOKEN)
         self.caller = service.authenticate(TOKEN)
-        self.store, service.broker.send, self._loop = (
-            service.store,
-            self.sent.append,
-            asyncio.Runner(),
-        )
-        ratings = io.BytesIO(sample_files()["ratings"])
+        self.store, service.broker.send = service.store, self.sent.append
+        self._loop, files = asyncio.Runner(), {"ratings": io.BytesIO(sample_files()["ratings"])}
         with patch.object(datasets, "READING_SECONDS", 0):
             self._loop.run(
-                datasets.upload(self.caller, ratings=ratings, name="ratings", options=ReadOptions())
+                datasets.upload(self.caller, files=files, name="ratings", options=ReadOptions())
             )
         self.finish()
 
