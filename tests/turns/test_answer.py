@@ -33,7 +33,8 @@ def test_a_list_must_reach_its_depth(make_turn):
 @pytest.mark.parametrize(
     ("users", "items", "cause"),
     [
-        (USERS | {"bob": [float("nan")]}, ITEMS, "user 'bob' has a factor that is not finite"),
+        (USERS | {"bob": [float("nan")]}, ITEMS, "user 'bob' has a factor that is NaN"),
+        (USERS | {"bob": [float("-inf")]}, ITEMS, "user 'bob' has a factor that is infinite"),
         (USERS, ITEMS | {"c": [1.0, 2.0]}, "item 'c' does not have 1 factors"),
         (USERS, {"a": [1.0]}, "item 'c' has known ratings but no factors"),
     ],

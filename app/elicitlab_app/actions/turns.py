@@ -7,12 +7,13 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from elicitlab import api, turns
+from elicitlab.errors import Refusal
 from elicitlab_app.actions.paging import PAGE, paged
 from elicitlab_app.problems import Conflict, NotFound, parse
 from elicitlab_app.service import Caller, digest
-from elicitlab_worker.store import units
+from elicitlab_worker.store import jobs, units
 from elicitlab_worker.store.files import StorageError, answer_path, turn_paths
-from elicitlab_worker.store.tables import ExperimentRecord, TurnRecord
+from elicitlab_worker.store.tables import ExperimentRecord, Job, TurnRecord
 
 
 def open_turns(
@@ -52,6 +53,16 @@ def answer(caller: Caller, *, id: str, turn: str, body: Any) -> None:
     except _Answered as answered:
         if answered.digest != fingerprint:
             raise
+
+
+def fail(caller: Caller, *, id: str, turn: str, body: Any) -> None:
+    """Ends the experiment with the team's error. Sending the same again is harmless."""
+    caller.require("write")
+    error = parse(turns.Failure, body).error
+    with caller.write() as db:
+        if caller.get(db, ExperimentRecord, id, lock=True).error != error:
+            _, record = _open(caller, db, id, turn)
+            jobs.fail(db, db.get_one(Job, record.job_id), Refusal(error))
 
 
 class _Answered(Conflict):

@@ -52,24 +52,24 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show an experiment, and its results if it has succeeded."""
+    from elicitlab.report import to_terminal
     from elicitlab_app.cli.outputs import Outputs, make_folder
 
     with connected() as client:
         experiment = client.experiment(id)
-        outputs = Outputs.fetch(client, id) if experiment.status == "succeeded" else None
-    if out:
-        if outputs is None:
-            raise Refusal(f"experiment {id} is {experiment.status}, and so has no files for --out")
-        make_folder(out)
-        outputs.write(out)
+        results = client.results(id) if experiment.status == "succeeded" else None
+        if out:
+            if results is None:
+                raise Refusal(f"experiment {id} is {experiment.status}, and has no files for --out")
+            make_folder(out)
+            Outputs.fetch(client, id).write(out)
     if as_json:
         typer.echo(experiment.model_dump_json().encode())
         return
     facts = [*zip(_COLUMNS, _cells(experiment), strict=True), ("error", experiment.error)]
     text.show(text.table(fact for fact in facts if fact[1]))
-    if outputs:
-        text.show("")
-        outputs.print(as_json=False)
+    if results:
+        text.show("", to_terminal(results))
 
 
 @commands.command()

@@ -7,11 +7,13 @@ from typing import Self
 
 import typer
 
-from elicitlab.client import Client
+from elicitlab.client import Client, ServiceError
 from elicitlab.errors import Refusal
 from elicitlab.report import to_terminal
 from elicitlab.results import Results
 from elicitlab_app.cli.text import say, show
+
+QUESTIONNAIRE = "questionnaire.json"
 
 
 def make_folder(folder: Path) -> None:
@@ -22,6 +24,16 @@ def make_folder(folder: Path) -> None:
         raise Refusal(f"cannot make {folder}: {error.strerror}; choose another --out") from None
     if not os.access(folder, os.W_OK):
         raise Refusal(f"cannot write to {folder}; choose another --out")
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """A spec may name this very file, so none is left half done."""
+    (draft := path.with_name(f".{path.name}.{os.getpid()}")).write_bytes(content)
+    draft.replace(path)
+
+
+def exported(client: Client, id: str, strategy: str) -> bytes:
+    return client.export(id, strategy).model_dump_json().encode()
 
 
 @dataclass(frozen=True)
@@ -37,14 +49,24 @@ class Outputs:
             "report.md": client.download(id, "report.md"),
             "junit.xml": client.download(id, "junit.xml"),
         }
-        return cls(files, Results.model_validate_json(files["results.json"]))
+        results = Results.model_validate_json(files["results.json"])
+        best = results.recommendation.strategy
+        if best and any(arm.name == best and arm.exportable for arm in results.arms):
+            try:
+                files[QUESTIONNAIRE] = exported(client, id, best)
+            except (Refusal, ServiceError) as error:  # the results and the verdict stand
+                say(f"warning: cannot export {best!r}: {error}")
+        return cls(files, results)
 
     def write(self, folder: Path) -> None:
         for name, content in self.files.items():
-            # A gate may have this very `results.json` as its reference, so none is left half done.
-            (draft := folder / f".{name}.{os.getpid()}").write_bytes(content)
-            draft.replace(folder / name)
+            write_whole(folder / name, content)
         say(f"Wrote {', '.join(self.files)} to {folder}")
+        if QUESTIONNAIRE in self.files:
+            best = self.results.recommendation.strategy
+            say(f"{QUESTIONNAIRE} holds the questions of {best!r}, the recommended strategy.")
+        elif (folder / QUESTIONNAIRE).exists():  # it stays, since a team may have shipped it
+            say(f"warning: the {QUESTIONNAIRE} there is an earlier one; this experiment has none")
 
     def add_to_github_summary(self) -> None:
         if path := os.environ.get("GITHUB_STEP_SUMMARY"):

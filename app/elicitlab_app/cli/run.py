@@ -12,6 +12,7 @@ import typer
 
 from elicitlab.errors import Refusal
 from elicitlab_app.cli.exits import OF_VERDICT, stoppable
+from elicitlab_app.cli.install import require_engine
 from elicitlab_app.cli.options import (
     AsJson,
     Files,
@@ -23,7 +24,7 @@ from elicitlab_app.cli.options import (
     labels_of,
     reading_options,
 )
-from elicitlab_app.cli.service import announce_compiling, connected, is_remote
+from elicitlab_app.cli.service import announce_compiling, connected, is_remote, require_service
 from elicitlab_app.cli.text import printable, say
 
 if TYPE_CHECKING:
@@ -71,12 +72,14 @@ def run(
             spec["labels"] = own | labels_of(label)
         if no_gates:
             spec.pop("gates", None)
-        for name, function in functions_of(spec).items():  # a slip shows before a long upload
+        require_service()
+        functions = functions_of(spec)  # a slip shows before a long upload
+        for name, function in functions.items():
             say(f"Function {name!r} from {getattr(getmodule(function), '__file__', function)}")
         make_folder(out := out.absolute())
         if not is_remote():
             announce_compiling()
-        with connected() as client, shown_progress() as progress:
+        with connected(beside_team_code=bool(functions)) as client, shown_progress() as progress:
             spec |= _uploaded(context, client, files)
             outputs = Outputs.fetch(client, client.run(spec, progress=progress).id)
     outputs.write(out)
@@ -108,6 +111,9 @@ def validate(
         print(printable(f"{spec_file} is valid, and takes {units:,} units of work."))
         return
 
+    require_engine(
+        "checking a spec without data", "give --ratings, or name a `dataset` in the spec"
+    )
     from pydantic import ValidationError
 
     from elicitlab.client.errors import as_refusal

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from elicitlab_app.cli.child import service_in_child
+from elicitlab_app.cli.install import require_engine
 from elicitlab_app.cli.text import say
 
 if TYPE_CHECKING:
@@ -17,13 +19,26 @@ def is_remote() -> bool:
     return Settings().url is not None
 
 
+def require_service() -> None:
+    if not is_remote():
+        require_engine("a command without a service", "set ELICITLAB_URL and ELICITLAB_TOKEN")
+
+
 @contextmanager
-def connected() -> Iterator["Client"]:
+def connected(*, beside_team_code: bool = False) -> Iterator["Client"]:
     """To ELICITLAB_URL, or else to a service of the command's own, on the local data folder."""
     from elicitlab.client import Client
 
-    with Client() if is_remote() else embedded() as client:
-        yield client
+    require_service()
+    if is_remote():
+        with Client() as client:
+            yield client
+    elif beside_team_code:
+        with service_in_child() as (url, token), Client(url, token) as client:
+            yield client
+    else:
+        with embedded() as client:
+            yield client
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from fastapi import Body, Response
 from pydantic import SkipValidation
 
 from elicitlab import api
-from elicitlab.turns import Answer
+from elicitlab.turns import Answer, Failure
 from elicitlab_app.actions import turns
 from elicitlab_app.actions.paging import PAGE
 from elicitlab_app.guard import CurrentCaller, load_json, needs
@@ -20,6 +20,7 @@ _MEDIA_TYPES = {
     "json": "application/json",
 }
 _ANSWER = {"questions": {"1": ["50", "181"], "2": ["258"]}}
+_FAILURE = {"error": "the model did not converge"}
 
 
 @router.get("")
@@ -61,3 +62,15 @@ def answer_turn(
 ) -> None:
     """A refused answer leaves the turn open. The accepted one may be sent again, but no other."""
     turns.answer(caller, id=id, turn=turn, body=load_json(answer))
+
+
+@router.put("/{turn}/failure", status_code=204)
+@needs("write")
+def fail_turn(
+    caller: CurrentCaller,
+    id: str,
+    turn: str,
+    failure: Annotated[SkipValidation[Failure], Body(examples=[_FAILURE])],
+) -> None:
+    """In place of an answer: the experiment ends as `failed`, with this error."""
+    turns.fail(caller, id=id, turn=turn, body=load_json(failure))

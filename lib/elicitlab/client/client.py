@@ -1,6 +1,7 @@
 """The service's calls as methods."""
 
 import io
+import re
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,12 +17,13 @@ from pydantic import BaseModel
 from elicitlab.api import ENDED, Dataset, Experiment, Judgement, OpenTurn, Page, Status, Validation
 from elicitlab.client import uploads
 from elicitlab.client.connection import Connection
-from elicitlab.client.errors import ServiceError
-from elicitlab.client.specs import SpecSource, as_json, load_spec
-from elicitlab.client.team import Function, Team, functions_of
+from elicitlab.client.errors import ServiceError, TimedOut
+from elicitlab.client.specs import ResultsSource, SpecSource, as_json, load_reference, load_spec
+from elicitlab.client.team import Function, Team, functions_of, in_turn
 from elicitlab.errors import Refusal
-from elicitlab.results import Results, Row
-from elicitlab.turns import Answer, Turn, TurnInfo
+from elicitlab.questionnaire import Questionnaire
+from elicitlab.results import Results, Row, RunComparison
+from elicitlab.turns import Answer, Failure, Turn, TurnInfo
 
 M = TypeVar("M", bound=BaseModel)
 File = Literal["results", "results.csv", "report.html", "report.md", "junit.xml"]
@@ -29,6 +31,8 @@ Progress = Callable[[Experiment], object]
 
 _JSON = {"Content-Type": "application/json"}
 _ONE_QUICK_TRY: dict[str, Any] = {"patience": 0, "timeout": 5}
+_MOST_INTERVIEWS = 32
+"""Adaptive interviews whose training data is kept. A service has about 16 turns open at once."""
 
 
 class Client:
@@ -42,6 +46,8 @@ class Client:
         self, url: str | None = None, token: str | None = None, *, patience: float = 120
     ) -> None:
         self._service = Connection(url, token, patience)
+        self._training_files: dict[str, dict[str, bytes]] = {}
+        """Of each adaptive interview under way, by the id of its first turn."""
 
     def __enter__(self) -> Self:
         return self
@@ -105,7 +111,7 @@ class Client:
     ) -> Experiment:
         """Submit, and answer the turns with each `call` until the experiment has succeeded.
 
-        Whatever ends it early, Ctrl-C and the time-out included, cancels the experiment.
+        Whatever ends it early, Ctrl-C and the time-out included, ends the experiment too.
         """
         functions = functions_of(spec := load_spec(spec))
         id = self.submit(spec).id
@@ -125,7 +131,7 @@ class Client:
     ) -> Experiment:
         """Until the experiment has succeeded, answer the turns of the names in `functions`.
 
-        A function that raises, or whose answer is refused, cancels the experiment.
+        A function that raises, or whose answer is refused, fails the experiment with that error.
         """
         team, started = Team(functions or {}), time.monotonic()
         while True:
@@ -174,12 +180,16 @@ class Client:
         return pl.DataFrame([dict(row) for row in self.results(id).rows], schema=types | text)
 
     def download(self, id: str, file: File) -> bytes:
-        return self._service.send("GET", _path(id, file)).content
+        return self._file(id, file)
+
+    def export(self, id: str, strategy: str) -> Questionnaire:
+        """A strategy whose questions are a list or a tree, fitted on all of the data."""
+        content = self._file(id, "questionnaires", f"{strategy}.json")
+        return Questionnaire.model_validate_json(content)
 
     def audit(self, id: str, repeat: int) -> dict[str, pl.DataFrame]:
         """All that happened in one repeat, as tables by name."""
-        reply = self._service.send("GET", _path(id, "audit", f"{repeat}.zip"))
-        with ZipFile(io.BytesIO(reply.content)) as archive:
+        with ZipFile(io.BytesIO(self._file(id, "audit", f"{repeat}.zip"))) as archive:
             return {
                 name.removesuffix(".parquet"): pl.read_parquet(archive.read(name))
                 for name in archive.namelist()
@@ -189,14 +199,28 @@ class Client:
         """Apply gates to a finished experiment, which stays as it is."""
         return self._post(Judgement, _path(id, "gates"), {"gates": gates})
 
+    def compare(self, a: ResultsSource, b: ResultsSource) -> RunComparison:
+        """How `b` differs from `a`. Each is an experiment's id, its results, or their file."""
+        pair = {
+            key: one if is_experiment_id(one) else load_reference(one)
+            for key, one in {"a": a, "b": b}.items()
+        }
+        return self._post(RunComparison, "/comparisons", pair)
+
     def open_turns(self, id: str) -> Iterator[OpenTurn]:
         return self._listed(Page[OpenTurn], _path(id, "turns"))
 
     def turn(self, id: str, turn: OpenTurn) -> Turn:
-        files = {
-            name: self._service.send("GET", _path(id, "turns", turn.id, f"{name}.parquet")).content
-            for name in Turn.TABLES
-        }
+        """An adaptive interview's training data is fetched once, for all of its turns."""
+        kept, first = self._training_files, turn.same_data_as or turn.id
+        files = kept.pop(first, {})
+        for name in set(Turn.TABLES) - files.keys():
+            path = _path(id, "turns", turn.id, f"{name}.parquet")
+            files[name] = self._service.send("GET", path).content
+        if turn.screen != turn.screens:
+            kept[first] = {name: files[name] for name in Turn.TRAINING_TABLES}
+            if len(kept) > _MOST_INTERVIEWS:
+                del kept[next(iter(kept))]
         return Turn.from_files(TurnInfo.model_validate(dict(turn)), files)
 
     def answer(self, id: str, turn: OpenTurn, answer: Answer) -> None:
@@ -215,18 +239,30 @@ class Client:
             try:
                 self.answer(id, turn, answer)
             except Refusal as refusal:
-                raise Refusal(f"{whole.info}: {refusal}", field=refusal.field) from None
-        except Refusal:
+                raise in_turn(whole, refusal) from None
+        except Refusal as refusal:
             # If the turn is gone, another process has answered it or the experiment has ended.
             if any(other.id == turn.id for other in self.open_turns(id)):
-                self._abandon(id)
+                self._fail(id, turn, Failure.of(refusal))
                 raise
         return True
+
+    def _fail(self, id: str, turn: OpenTurn, failure: Failure) -> None:
+        path = _path(id, "turns", turn.id, "failure")
+        with suppress(Refusal, ServiceError):  # they must not hide the function's own error
+            self._service.send("PUT", path, json=failure.model_dump())
 
     def _abandon(self, id: str) -> None:
         """A failure here must not hide why the experiment is given up."""
         with suppress(Refusal, ServiceError):
             self._service.send("POST", _path(id, "cancel"), **_ONE_QUICK_TRY)
+
+    def _file(self, id: str, *path: str) -> bytes:
+        """The reply comes once a worker has made the file, which may outlast any time-out."""
+        while True:
+            with suppress(TimedOut):
+                return self._service.send("GET", _path(id, *path)).content
+            self.experiment(id)  # raises if the service itself is silent
 
     def _post(self, model: type[M], path: str, body: Mapping[str, Any]) -> M:
         return self._service.fetch(model, "POST", path, content=as_json(body), headers=_JSON)
@@ -239,6 +275,11 @@ class Client:
             if page.next is None:
                 return
             filters["cursor"] = page.next
+
+
+def is_experiment_id(source: ResultsSource) -> bool:
+    """A file such as `exp_1.json` is none."""
+    return isinstance(source, str) and re.fullmatch(r"exp_\w+", source) is not None
 
 
 def _path(id: str, *rest: str) -> str:

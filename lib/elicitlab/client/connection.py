@@ -4,13 +4,14 @@ import ipaddress
 import re
 import time
 from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from typing import Any, TypeVar
 
 import httpx
 from pydantic import BaseModel, ValidationError
 
 from elicitlab.api import LONGEST_WAIT, Problem
-from elicitlab.client.errors import ServiceError
+from elicitlab.client.errors import ServiceError, TimedOut
 from elicitlab.errors import Refusal
 from elicitlab.settings import Settings, find_token
 
@@ -19,7 +20,7 @@ M = TypeVar("M", bound=BaseModel)
 _TRY_AGAIN = (429, 502, 503, 504)
 _BAD_INPUT = (400, 404, 409, 413, 422)
 _FIRST_PATIENCE = 2.0  # a service that has never answered is more likely absent than restarting
-_TIMEOUT = httpx.Timeout(LONGEST_WAIT, connect=10)
+_TIMEOUT = httpx.Timeout(LONGEST_WAIT + 30, connect=10)  # the longest poll, and time to reply
 
 
 class Connection:
@@ -51,27 +52,30 @@ class Connection:
     def send(
         self, method: str, path: str, *, patience: float | None = None, **request: Any
     ) -> httpx.Response:
-        if patience is None:
-            patience = self.patience if self._has_answered else min(self.patience, _FIRST_PATIENCE)
-        pause, give_up = 0.1, time.monotonic() + patience
+        patience = self.patience if patience is None else patience
+        pause, started = 0.1, time.monotonic()
         while True:
             try:
                 reply = self._http.request(method, f"/v1{path}", **request)
             except httpx.RequestError as error:
-                failure: Exception = ServiceError(
+                kind = TimedOut if isinstance(error, httpx.ReadTimeout) else ServiceError
+                failure: Exception = kind(
                     f"cannot reach {self.url} ({error or type(error).__name__}); "
                     "check ELICITLAB_URL, and that the service is running"
                 )
+                asked = 0.0
             else:
                 if reply.is_success:
                     self._has_answered = True
                     return reply
-                failure = self._failure(reply)
+                failure, asked = self._failure(reply), _retry_after(reply)
                 if reply.status_code not in _TRY_AGAIN:
                     raise failure
-            if time.monotonic() + pause > give_up:
+                self._has_answered |= asked > 0 or reply.status_code == 429
+            allowed = patience if self._has_answered else min(patience, _FIRST_PATIENCE)
+            if time.monotonic() + max(pause, asked) > started + allowed:
                 raise failure
-            time.sleep(pause)
+            time.sleep(max(pause, asked))
             pause = min(2 * pause, 2)
 
     def _failure(self, reply: httpx.Response) -> Exception:
@@ -80,10 +84,21 @@ class Connection:
             problem = Problem.model_validate_json(reply.content)
         except ValidationError:
             remedy = "check ELICITLAB_URL, and any proxy in front of the service"
-            return ServiceError(f"{said} {reply.reason_phrase}; {remedy}", status=status)
+            kind = TimedOut if status == 504 else ServiceError
+            return kind(f"{said} {reply.reason_phrase}; {remedy}", status=status)
         if status in _BAD_INPUT:
             return Refusal(problem.detail, field=problem.field, line=problem.line)
         return ServiceError(f"{said}: {problem.detail}", status=status)
+
+
+def _retry_after(reply: httpx.Response) -> float:
+    """In seconds, or 0. A proxy may give a date."""
+    given: str = reply.headers.get("Retry-After", "")
+    with suppress(ValueError):
+        if given.isdecimal():
+            return float(given)
+        return parsedate_to_datetime(given).timestamp() - time.time()
+    return 0
 
 
 def _parse(text: str | None) -> httpx.URL:

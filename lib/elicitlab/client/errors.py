@@ -16,6 +16,10 @@ class ServiceError(Exception):
         self.status = status
 
 
+class TimedOut(ServiceError):
+    """The reply took too long for the client, or for a proxy. The work may still go on."""
+
+
 class FunctionError(Refusal):
     """A team's own code raised an exception, which is this one's `__cause__`."""
 

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 from elicitlab.client.errors import FunctionError
 from elicitlab.client.specs import externals
 from elicitlab.errors import Refusal
-from elicitlab.turns import Answer, Turn, as_answer
+from elicitlab.turns import Answer, Turn, as_answer, check_answer
 
 Function: TypeAlias = Callable[[Turn], object]
 
@@ -29,6 +29,10 @@ class Team:
         """A function's first turn is answered twice, and the two answers must be the same."""
         answer, role = self._call(turn), (turn.info.name, turn.info.wants)
         if role not in self._repeatable:
+            try:
+                check_answer(turn, answer)  # or a NaN, which equals nothing, would seem random
+            except Refusal as refusal:
+                raise in_turn(turn, refusal) from None
             if (again := self._call(turn)) != answer:
                 raise Refusal(
                     f"{turn.info.name!r} gave two different answers to the same turn"
@@ -43,9 +47,13 @@ class Team:
         try:
             return as_answer(turn, self.functions[turn.info.name](fresh))
         except Refusal as refusal:
-            raise Refusal(f"{turn.info}: {refusal}") from None
+            raise in_turn(turn, refusal) from None
         except (Exception, SystemExit) as error:  # `sys.exit(0)` must not pass for a verdict
             raise FunctionError(f"{turn.info} raised {_brief(error)}") from _in_own_code(error)
+
+
+def in_turn(turn: Turn, refusal: Refusal) -> Refusal:
+    return Refusal(f"{turn.info}: {refusal}", field=refusal.field)
 
 
 def functions_of(spec: Mapping[str, Any], *, need_all: bool = True) -> dict[str, Function]:

@@ -1,6 +1,7 @@
 """What a team's own code sends back, and the check that it passes before it counts."""
 
 import itertools
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ from elicitlab.errors import Refusal
 from elicitlab.turns.turn import Turn
 
 MOST_FACTORS = 4096
+LONGEST_ERROR = 2000
 _LARGEST_FACTOR = 1e15  # so that no score overflows float32
 _KEYS = {
     "questions": ["questions"],
@@ -35,6 +37,22 @@ class Answer(BaseModel, frozen=True, extra="forbid", ser_json_inf_nan="constants
         users = pl.Series("user", list(by_user), pl.String).gather(owners)
         items = pl.Series("item", list(itertools.chain(*by_user.values())), pl.String)
         return pl.DataFrame([users, items])
+
+
+class Failure(BaseModel, frozen=True, extra="forbid"):
+    """In place of an answer: why the team's code can give none."""
+
+    error: str = Field(
+        min_length=1,
+        max_length=LONGEST_ERROR,
+        pattern=r"^[^\x00-\x1f\x7f]+$",
+        description="One line, which becomes the experiment's `error`",
+    )
+
+    @classmethod
+    def of(cls, error: Exception) -> Self:
+        line = "".join(c if c.isprintable() else " " for c in str(error)[:LONGEST_ERROR])
+        return cls(error=line)
 
 
 def check_answer(turn: Turn, answer: Answer) -> None:
@@ -94,7 +112,9 @@ def _check_factors(
         raise Refusal(f"give from 1 to {MOST_FACTORS} factors, not {width}", field="user_factors")
     uneven = {key for key, vector in vectors.items() if len(vector) != width}
     refuse(uneven, f"does not have {width} factors, as the first user has")
-    sound = (np.abs(np.array(list(vectors.values()))) < _LARGEST_FACTOR).all(axis=1)
+    sizes = np.abs(np.array(list(vectors.values()))).max(axis=1)
+    refuse(set(itertools.compress(vectors, np.isnan(sizes))), "has a factor that is NaN")
     refuse(
-        set(itertools.compress(vectors, ~sound)), "has a factor that is not finite, or too large"
+        set(itertools.compress(vectors, sizes >= _LARGEST_FACTOR)),
+        "has a factor that is infinite, or too large",
     )
