@@ -1,7 +1,7 @@
 # From this folder: elicitlab run experiment.yaml --ratings RATINGS
+protocol: signup
 strategies:
   - popularity
   - {type: external, name: mine, call: "onboarding:ask"}
-metrics: [ndcg, precision, recall]
 gates:
-  - {strategy: mine, against: baseline, metric: ndcg, min_gain_pct: 0}
+  - {strategy: mine, against: popularity}

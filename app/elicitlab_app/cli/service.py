@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from elicitlab_app.cli.child import service_in_child
 from elicitlab_app.cli.install import require_engine
 from elicitlab_app.cli.text import say
 
@@ -28,6 +27,7 @@ def require_service() -> None:
 def connected(*, beside_team_code: bool = False) -> Iterator["Client"]:
     """To ELICITLAB_URL, or else to a service of the command's own, on the local data folder."""
     from elicitlab.client import Client
+    from elicitlab_app.cli.child import service_in_child
 
     require_service()
     if is_remote():
