@@ -15,8 +15,9 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
-      - run: pip install "git+GIT_URL@COMMIT"
-      - run: sh gate.sh HEAD^1 data/ratings.csv
+      - run: pip install "git+GIT_URL@COMMIT#subdirectory=client"
+      - run: python -m venv /tmp/service && /tmp/service/bin/pip install "git+GIT_URL@COMMIT"
+      - run: sh with-service.sh /tmp/service sh gate.sh HEAD^1 data/ratings.csv
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:

@@ -7,8 +7,9 @@ elicitation:
     GIT_DEPTH: 0
   timeout: 30 minutes
   script:
-    - pip install "git+GIT_URL@COMMIT"
-    - sh gate.sh "$CI_MERGE_REQUEST_DIFF_BASE_SHA" data/ratings.csv
+    - pip install "git+GIT_URL@COMMIT#subdirectory=client"
+    - python -m venv /tmp/service && /tmp/service/bin/pip install "git+GIT_URL@COMMIT"
+    - sh with-service.sh /tmp/service sh gate.sh "$CI_MERGE_REQUEST_DIFF_BASE_SHA" data/ratings.csv
   artifacts:
     when: always
     paths: [elicitlab-results]

@@ -25,13 +25,13 @@ answer() {
 }
 
 dataset=$(api datasets --form "ratings=@$1" | jq --raw-output .id)
-api "datasets/$dataset?wait=60" > /dev/null
+while [[ $(api "datasets/$dataset?wait=30" | jq --raw-output .status) == reading ]]; do :; done
 experiment=experiments/$(send POST experiments <<SPEC | jq --raw-output .id
 {"dataset": "$dataset", "repeats": 2, "strategies": [{"type": "external", "name": "curl"}]}
 SPEC
 )
 
-while status=$(api "$experiment?wait=60" | jq --raw-output .status); do
+while status=$(api "$experiment?wait=30" | jq --raw-output .status); do
   [[ $status == queued || $status == running || $status == waiting ]] || break
   api "$experiment/turns" | jq --raw-output '.items[] | "\(.id) \(.questions)"' |
     while read -r turn most; do answer "$experiment/turns/$turn" "$most"; done

@@ -17,6 +17,7 @@ def calls(admin, team):
         "/gates": {"gates": [{"strategy": "random", "min_gain_pct": 0}]},
         "/comparisons": {"a": finished, "b": finished},
         "/answer": {"questions": {}},
+        "/failure": {"error": "no model"},
     }
     found = []
     for pattern, operations in admin.get("/openapi.json").json()["paths"].items():

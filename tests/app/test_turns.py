@@ -68,6 +68,29 @@ def test_the_same_answer_again_is_harmless_and_another_is_not(team):
     assert statuses() == [204, 409]
 
 
+def test_a_failure_ends_the_experiment_with_its_error(team, stored_files):
+    turn = team.next_turn(id := team.submit(**MINE))
+
+    def statuses(*errors):
+        return [team.put(f"/v1{turn}/failure", json={"error": one}).status_code for one in errors]
+
+    assert statuses("", "a\0b", "x" * 2001, "no GPU", "no GPU", "other") == [422] * 3 + [
+        204,
+        204,
+        409,
+    ]
+    ended = team.status(id)
+    assert (ended["status"], ended["error"], ended["refused"]) == ("failed", "no GPU", True)
+    wait_until(lambda: stored_files(team, "turns") == [])
+
+
+def test_an_answered_turn_cannot_fail(team):
+    turn = team.next_turn(id := team.submit(**MINE))
+    team.json("PUT", f"{turn}/answer", json=NOTHING)
+    assert team.put(f"/v1{turn}/failure", json={"error": "late"}).status_code == 409
+    assert team.status(id)["error"] is None
+
+
 def test_an_external_arm_is_never_reused(team):
     for _ in range(2):
         turn = team.next_turn(id := team.submit(repeats=1, **MINE))

@@ -5,10 +5,15 @@ import re
 import shlex
 import socket
 import sys
+import sysconfig
+import tomllib
+import venv
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from packaging.requirements import Requirement
 
 from elicitlab import Client
 from elicitlab.data.sample import sample_frames
@@ -66,6 +71,31 @@ def served_project(service, project, monkeypatch):
     monkeypatch.setenv("ELICITLAB_URL", service.url)
     monkeypatch.setenv("ELICITLAB_TOKEN", service.token)
     return project
+
+
+@pytest.fixture(scope="session")
+def light_environment(tmp_path_factory):
+    """With links to what `elicitlab-client` requires, and to no other installed library."""
+    venv.create(folder := tmp_path_factory.mktemp("light"), symlinks=True)
+    site = Path(sysconfig.get_path("purelib", "venv", {"base": folder}))
+    wanted = tomllib.loads((ROOT / "client/pyproject.toml").read_text())["project"]["dependencies"]
+    for requirement in map(Requirement, wanted):
+        if not requirement.marker or requirement.marker.evaluate({"extra": ""}):
+            library = distribution(requirement.name)
+            wanted += library.requires or []
+            for name in {file.parts[0] for file in library.files} - {"..", *os.listdir(site)}:  # noqa: PTH208
+                (site / name).symlink_to(library.locate_file(name))
+    (site / "source.pth").write_text(f"{ROOT / 'app'}\n{ROOT / 'lib'}\n")
+    command = folder / "bin/elicitlab"
+    command.write_text(f'#!/bin/sh\nexec "{folder}/bin/python" -P -m elicitlab_app "$@"\n')
+    command.chmod(0o755)
+    return folder
+
+
+@pytest.fixture
+def light(light_environment, project, monkeypatch):
+    """The `elicitlab` on the path is that of `elicitlab-client`."""
+    monkeypatch.setenv("PATH", str(light_environment / "bin"), prepend=os.pathsep)
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from elicitlab import Client
+from elicitlab import Client, to_pandas
 from elicitlab.api import Dataset, Page
 from elicitlab.client import FunctionError, Refusal, ServiceError
 from tests.client.fixtures import RATINGS, SMALL, code_blocks
@@ -103,11 +103,35 @@ def test_only_the_first_turn_is_answered_twice(client, dataset):
         ),
     ],
 )
-def test_a_faulty_function_cancels_the_experiment(client, dataset, function, error, cause):
-    spec = mine(None, dataset)
-    with pytest.raises(error, match=cause):
-        client.wait(client.submit(spec).id, {"mine": function})
-    assert status_of(client, spec) == "cancelled"
+def test_a_faulty_function_fails_the_experiment(client, dataset, function, error, cause):
+    with pytest.raises(error, match=cause) as raised:
+        client.run(spec := mine(function, dataset))
+    (ended,) = client.experiments(labels=spec["labels"])
+    assert (ended.status, ended.error, ended.refused) == ("failed", str(raised.value), True)
+
+
+def test_any_text_of_an_exception_fails_the_experiment(client, dataset):
+    def raises(turn):
+        raise ValueError("a\0b\ud800" + "c" * 5000)
+
+    with pytest.raises(FunctionError):
+        client.run(spec := mine(raises, dataset))
+    assert "ValueError: a b ccc" in next(client.experiments(labels=spec["labels"])).error
+
+
+@pytest.mark.parametrize("sound_calls", [0, 2], ids=["first turn", "later turn"])
+def test_nan_factors_are_called_nan(client, dataset, sound_calls):
+    calls = itertools.count()
+
+    def train(turn):
+        users = np.ones((len(turn.user_ids), 2))
+        users[0, 0] = 1 if next(calls) < sound_calls else np.nan
+        return users, np.ones((len(turn.item_ids), 2))
+
+    recommender = {"type": "external", "call": train}
+    with pytest.raises(Refusal, match="has a factor that is NaN"):
+        client.run(spec := mine(None, dataset, strategies=["random"], recommender=recommender))
+    assert status_of(client, spec) == "failed"
 
 
 def test_a_time_out_cancels_a_run(client, dataset):
@@ -146,6 +170,16 @@ def test_gates_apply_to_a_finished_experiment(client, dataset):
     gate = {"strategy": "mine", "against": {"results": client.results(id)}, "min_gain_pct": 0}
     judged = client.judge(id, [gate])
     assert (judged.verdict, judged.gates[0].gain_pct) == ("pass", 0)
+
+
+def test_results_reach_pandas_without_pyarrow(client, dataset, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    rows = client.rows(client.run(mine(None, dataset, strategies=["popularity"])).id)
+    frame = to_pandas(rows)
+    assert list(frame) == rows.columns
+    assert frame["metric"].tolist() == rows["metric"].to_list()
+    assert frame["segment"].isna().sum() == rows["segment"].null_count() > 0
+    assert frame["change_pct"].sum() == pytest.approx(rows["change_pct"].sum())
 
 
 def test_a_bad_spec_is_refused_with_its_field(client, dataset):

@@ -1,9 +1,10 @@
 import json
-import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
+import httpx
 import pytest
 import yaml
 
@@ -24,16 +25,6 @@ def test_the_own_strategy_is_judged(served_project, elicitlab):
     results = run_example("own-strategy", elicitlab)
     assert results["gates"][0]["gain_pct"] is not None
     assert all(each["elicited"] > 0 for each in results["elicitation"])
-
-
-def test_the_sign_up_example_says_how_many_items(served_project, elicitlab):
-    spec = (EXAMPLES / "sign-up/experiment.yaml").read_text()
-    assert spec in code_blocks("cli.md", "yaml")
-    Path("spec.yaml").write_text(spec + "repeats: 2\nmetrics: [ndcg]")
-    said = " ".join(elicitlab("run spec.yaml --ratings ratings.csv --items items.csv").out.split())
-    assert re.match(r"5 strategies on [\d,]+ ratings", said)
-    assert re.search("with questions: (5|10)", said)
-    assert "recommended the popular items" in said
 
 
 def test_implicit_as_the_recommender_gives_both_effects(served_project, elicitlab):
@@ -57,12 +48,11 @@ def test_the_guide_shows_the_examples_files():
 
 
 @pytest.fixture
-def repository(served_project, monkeypatch):
-    """As the guide leaves it before its first commit, but with fewer repeats."""
+def repository(served_project, light, monkeypatch):
+    """As the guide leaves it before its first commit."""
     shutil.copy(EXAMPLES / "own-strategy/onboarding.py", ".")
-    shutil.copy(EXAMPLES / "ci/gate.sh", ".")
-    spec = yaml.safe_load((EXAMPLES / "ci/elicitlab.yaml").read_text())
-    Path("elicitlab.yaml").write_text(yaml.safe_dump(spec | {"repeats": 5}))
+    for name in "gate.sh", "with-service.sh", "elicitlab.yaml":
+        shutil.copy(EXAMPLES / "ci" / name, ".")
     Path("data").mkdir()
     shutil.copy("ratings.csv", "data")
     Path("gitconfig").write_text("[user]\nname = Test\nemail = test@example.org\n")
@@ -78,14 +68,15 @@ def test_the_guides_script_passes_unchanged_code_and_blocks_a_broken_change(repo
     assert json.loads(Path("reference/results.json").read_text())["elicitation"][0]["elicited"] > 0
 
 
-def test_the_guides_gates_catch_a_flipped_sign_that_still_gets_answers(repository, real_data):
-    shutil.copy(real_data / "ml-latest-small/ratings.csv", "data")
+def test_the_guides_gate_catches_a_flipped_sign_that_still_gets_answers(repository, real_data):
+    shutil.copy(real_data / "ml-100k/u.data", "data/ratings.csv")
     *commit, gate = code_blocks("ci.md", "sh")[0].splitlines()
     subprocess.run(["sh", "-ec", "\n".join(commit)], check=True)
     code = Path("onboarding.py")
     code.write_text(code.read_text().replace("agg(score", "agg(-score"))
     assert subprocess.run(["sh", "-ec", gate]).returncode == 1
-    assert "the whole interval is below -2%" in Path("elicitlab-results/report.md").read_text()
+    (judged,) = json.loads(Path("elicitlab-results/results.json").read_text())["gates"]
+    assert judged["ci_high"] < judged["min_gain_pct"] < 0
 
 
 def test_the_guides_script_does_not_compare_installed_code_with_itself(repository, monkeypatch):
@@ -101,11 +92,30 @@ def test_the_guides_script_does_not_compare_installed_code_with_itself(repositor
 def test_the_guides_reference_by_labels_is_found(repository, elicitlab, dataset):
     spec = yaml.safe_load(Path("elicitlab.yaml").read_text()) | {"dataset": dataset.id}
     spec["gates"] = [
-        gate | yaml.safe_load(code_blocks("ci.md", "yaml")[1]) for gate in spec["gates"]
+        gate | yaml.safe_load(code_blocks("ci.md", "yaml")[2]) for gate in spec["gates"]
     ]
     Path("elicitlab.yaml").write_text(yaml.safe_dump(spec))
     assert elicitlab("run elicitlab.yaml --no-gates --label branch=main").code == 0
     assert json.loads(elicitlab("run elicitlab.yaml --json").out)["verdict"] == "pass"
+
+
+def test_the_guides_gate_for_mature_users_is_valid(repository, client, dataset):
+    spec = yaml.safe_load(Path("elicitlab.yaml").read_text()) | {"dataset": dataset.id}
+    valid = client.validate(spec | yaml.safe_load(code_blocks("ci.md", "yaml")[1])).spec
+    assert (valid["protocol"]["active_fraction"], valid["update"]) == (1, "fold_in")
+
+
+def test_the_service_runs_from_its_own_environment_and_ends(repository, monkeypatch):
+    monkeypatch.delenv("ELICITLAB_URL"), monkeypatch.delenv("ELICITLAB_TOKEN")
+    script = "echo $ELICITLAB_URL; elicitlab list --json; exit 4"
+    ran = subprocess.run(
+        ["sh", "with-service.sh", sys.prefix, "sh", "-c", script], stdout=subprocess.PIPE
+    )
+    url, listed = ran.stdout.decode().split()
+    assert (ran.returncode, listed) == (4, "[]")
+    with pytest.raises(httpx.ConnectError):
+        httpx.get(url, trust_env=False)
+    assert subprocess.run(["sh", "with-service.sh", "absent", "true"]).returncode == 3
 
 
 def test_the_github_workflow_passes_actionlint():

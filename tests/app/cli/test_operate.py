@@ -3,6 +3,8 @@ import subprocess
 import threading
 from pathlib import Path
 
+import pytest
+
 from elicitlab.settings import Settings, admin_token, find_token
 from elicitlab_app.cli import operate
 
@@ -24,3 +26,13 @@ def test_a_worker_without_a_database_url_refuses_in_json(project, dead_url, monk
     ran = subprocess.run(["elicitlab", "worker"], capture_output=True, timeout=60)
     assert ran.returncode == 2
     assert "set ELICITLAB_DATABASE_URL" in json.loads(ran.stderr)["message"]
+
+
+@pytest.mark.parametrize(
+    "line", ["serve", "worker", "demo", "inspect ratings.csv", "list", "validate spec.yaml"]
+)
+def test_the_light_client_says_what_needs_the_engine(light, line):
+    Path("spec.yaml").write_text("strategies: [random]")
+    ran = subprocess.run(["elicitlab", *line.split()], capture_output=True, text=True, timeout=60)
+    assert ran.returncode == 2
+    assert "needs the engine, which `elicitlab-client` lacks" in ran.stderr

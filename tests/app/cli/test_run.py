@@ -1,6 +1,7 @@
 import json
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,12 @@ def silent(turn):
 
 def crashes(turn):
     return turn.knwon
+
+def counts_threads(turn):
+    from threadpoolctl import threadpool_info
+
+    print("threads", max(each["num_threads"] for each in threadpool_info()), flush=True)
+    hangs(turn)
 
 def hangs(turn):
     print("hanging", flush=True)
@@ -110,7 +117,7 @@ def test_bad_input_exits_2_with_a_remedy(served_project, elicitlab, spec, line, 
 def test_a_functions_exception_shows_its_own_traceback(served_project, elicitlab, client):
     write_spec("crashes")
     ran = elicitlab(RUN)
-    assert (ran.code, status(client)) == (2, "cancelled")
+    assert (ran.code, status(client)) == (2, "failed")
     assert "return turn.knwon" in ran.err
     assert ran.err.count('File "') == 1
 
@@ -144,17 +151,33 @@ def test_a_signal_cancels_the_experiment(served_project, client, number):
     assert status(client) == "cancelled"
 
 
-def test_the_next_command_cancels_the_experiment_of_a_killed_run(elicitlab):
-    def statuses():
-        return [one["status"] for one in json.loads(elicitlab("list --json").out)]
+def statuses(elicitlab):
+    return [one["status"] for one in json.loads(elicitlab("list --json").out)]
 
-    write_spec("hangs")
+
+def test_the_next_command_cancels_the_experiment_of_a_killed_run(elicitlab):
+    write_spec(strategies=["random"], gates=[], repeats=2000)
     with subprocess.Popen(["elicitlab", *RUN.split()], stderr=subprocess.PIPE, text=True) as run:
-        assert "hanging\n" in iter(run.stderr.readline, "")
-        while_alive = statuses()
+        assert any(line.startswith("Experiment") for line in run.stderr)
+        while_alive = statuses(elicitlab)
         run.kill()
-    assert (while_alive, statuses()) == (["waiting"], ["cancelled"])
+    assert while_alive in (["queued"], ["running"])
+    assert statuses(elicitlab) == ["cancelled"]
     assert not list(Path("data-folder/locks").iterdir())
+
+
+def test_a_runs_own_service_leaves_the_teams_blas_alone_and_ends_with_it(elicitlab):
+    write_spec("counts_threads")
+    Path("uvicorn.py").write_text("raise ImportError('a file of the team hides a library')")
+    alone = subprocess.check_output(
+        [sys.executable, "-c", "import asking, numpy; asking.hangs = id; asking.counts_threads(0)"],
+        text=True,
+    )
+    with subprocess.Popen(["elicitlab", *RUN.split()], stderr=subprocess.PIPE, text=True) as run:
+        counted = next(line for line in run.stderr if line.startswith("threads"))
+        run.kill()
+        run.communicate(timeout=60)  # the service shares this pipe, which closes when it has ended
+    assert (counted, statuses(elicitlab)) == (alone, ["cancelled"])
 
 
 def test_the_manuals_commands_run_without_a_service(elicitlab):

@@ -1,0 +1,45 @@
+import pytest
+
+
+def compare(http, a, b):
+    return http.post("/v1/comparisons", json={"a": a, "b": b})
+
+
+def lead(comparison):
+    wanted = {"metric": "ndcg", "effect": "learning", "segment": None}
+    return [each for each in comparison["differences"] if wanted.items() <= each.items()]
+
+
+def test_two_lone_arms_differ_as_they_do_within_one_experiment(team):
+    a, b = (team.run(strategies=[name], labels={"try": name}) for name in ("random", "popularity"))
+    comparison = compare(team, a, b).json()
+    (across,) = lead(comparison)
+    gate = {"strategy": "popularity", "against": "random", "metric": "ndcg", "min_gain_pct": 0}
+    (within,) = team.json("POST", f"/experiments/{team.run()}/gates", json={"gates": [gate]})[
+        "gates"
+    ]
+    assert across["ci_low"] < across["gain_pct"] < across["ci_high"]
+    assert across["gain_pct"] == pytest.approx(within["gain_pct"])
+    assert (comparison["a"]["id"], comparison["b"]["labels"]) == (a, {"try": "popularity"})
+    keys = {each["key"] for each in comparison["spec_differences"]}
+    assert keys == {"strategies.random", "strategies.popularity"}
+
+    files = (team.json("GET", f"/experiments/{id}/results") for id in (a, b))
+    assert compare(team, *files).json() == comparison
+
+
+def test_other_splits_give_no_interval_and_say_why(team):
+    comparison = compare(team, team.run(), team.run(seed=1)).json()
+    assert "`seed`" in comparison["unpaired_because"]
+    assert comparison["spec_differences"] == [{"key": "seed", "a": 0, "b": 1}]
+    assert [(bool(each["gain_pct"]), each["ci_low"]) for each in lead(comparison)] == [
+        (True, None)
+    ] * 2
+
+
+def test_what_has_no_results_is_refused(admin, team):
+    done, waiting = team.run(), team.submit(strategies=["external"])
+    replies = [compare(team, done, other) for other in (waiting, "exp_0", {"spec": {}}, 7)]
+    assert [reply.status_code for reply in replies] == [409, 404, 422, 422]
+    assert compare(admin.as_member(admin.new_project()), done, done).status_code == 404
+    assert compare(admin.as_member(team.project, "read"), done, done).status_code == 200
