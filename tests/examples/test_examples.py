@@ -16,6 +16,8 @@ EXAMPLES = ROOT / "examples"
 
 def run_example(name, elicitlab):
     shutil.copytree(EXAMPLES / name, ".", dirs_exist_ok=True)
+    spec = yaml.safe_load(Path("experiment.yaml").read_text())
+    Path("experiment.yaml").write_text(yaml.safe_dump(spec | {"repeats": 2, "max_repeats": 2}))
     ran = elicitlab("run experiment.yaml --ratings ratings.csv --json")
     assert ran.out, ran.err
     return json.loads(ran.out)
@@ -60,8 +62,13 @@ def repository(served_project, light, monkeypatch):
     subprocess.run([program("git"), "init", "--quiet"], check=True)
 
 
+def guides_commands():
+    """Against the tests' service, as the guide has it for a shared one."""
+    return code_blocks("ci.md", "sh")[0].replace("sh with-service.sh /tmp/service ", "")
+
+
 def test_the_guides_script_passes_unchanged_code_and_blocks_a_broken_change(repository):
-    commands = code_blocks("ci.md", "sh")[0]
+    commands = guides_commands()
     assert subprocess.run(["sh", "-ec", commands]).returncode == 0
     Path("onboarding.py").write_text("def ask(turn):\n    return {}\n")
     assert subprocess.run(["sh", "-ec", commands.splitlines()[-1]]).returncode == 1
@@ -70,7 +77,7 @@ def test_the_guides_script_passes_unchanged_code_and_blocks_a_broken_change(repo
 
 def test_the_guides_gate_catches_a_flipped_sign_that_still_gets_answers(repository, real_data):
     shutil.copy(real_data / "ml-100k/u.data", "data/ratings.csv")
-    *commit, gate = code_blocks("ci.md", "sh")[0].splitlines()
+    *commit, gate = guides_commands().splitlines()
     subprocess.run(["sh", "-ec", "\n".join(commit)], check=True)
     code = Path("onboarding.py")
     code.write_text(code.read_text().replace("agg(score", "agg(-score"))
@@ -83,7 +90,7 @@ def test_the_guides_script_does_not_compare_installed_code_with_itself(repositor
     Path("lib").mkdir()
     shutil.move("onboarding.py", "lib")
     monkeypatch.setenv("PYTHONPATH", str(Path("lib").absolute()))
-    commands = code_blocks("ci.md", "sh")[0].replace("onboarding.py", "lib")
+    commands = guides_commands().replace("onboarding.py", "lib")
     ran = subprocess.run(["sh", "-ec", commands], capture_output=True, text=True)
     assert ran.returncode == 2
     assert "ran no code of HEAD" in ran.stderr

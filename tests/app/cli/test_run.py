@@ -156,7 +156,9 @@ def statuses(elicitlab):
 
 
 def test_the_next_command_cancels_the_experiment_of_a_killed_run(elicitlab):
-    write_spec(strategies=["random"], gates=[], repeats=2000)
+    write_spec(
+        strategies=["random"], gates=[], repeats=100, protocol={"type": "holdout", "rounds": 50}
+    )
     with subprocess.Popen(["elicitlab", *RUN.split()], stderr=subprocess.PIPE, text=True) as run:
         assert any(line.startswith("Experiment") for line in run.stderr)
         while_alive = statuses(elicitlab)
