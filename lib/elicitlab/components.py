@@ -25,6 +25,7 @@ from pydantic import (
 from pydantic_core import CoreSchema, core_schema
 
 from elicitlab.errors import Refusal, unknown
+from elicitlab.resources import Resources, Sizes
 
 if TYPE_CHECKING:
     from elicitlab.data.population import Population
@@ -99,6 +100,10 @@ class Component(Parameters):
     def check(self, capabilities: Capabilities) -> None:
         """Refuse, at submission, an experiment that this component could not take part in."""
         capabilities.require(f"`{self.kind}`", *self.needs)
+
+    def resources(self, sizes: Sizes) -> Resources:
+        """What it needs for one fit, or in one round, with all that is nested in it."""
+        return Resources()
 
     def parts(self) -> Iterator["Component"]:
         """This component and all that are nested in it."""

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from elicitlab.models.item_knn import ItemKnn
+from elicitlab.resources import Sizes
 from tests.cases import dense, random_ratings, ratings, training
 
 
@@ -40,9 +41,10 @@ def test_it_matches_the_dense_formula(density):
 
 def test_85_000_items_fit_in_the_stated_memory():
     known = ratings([dict.fromkeys(range(n, n + 10), 4) for n in range(0, 84_991, 50)], 85_000)
+    sizes = Sizes(known.n_users, known.n_items, len(known), len(known), 0, 0, 0, 0, 0, cutoff=10)
     tracemalloc.start()
     model = ItemKnn().fit(training(known))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert np.count_nonzero(model.scores(np.array([100], np.int32))) == 10
-    assert peak < ItemKnn().memory(known.n_users, known.n_items)
+    assert peak < ItemKnn().resources(sizes).bytes

@@ -6,6 +6,7 @@ of their outcomes. `run_locally` does both in this process; the service hands th
 
 from elicitlab.experiment.archive import write_archive
 from elicitlab.experiment.audit import audit, audit_parts
+from elicitlab.experiment.estimate import Estimate, estimate
 from elicitlab.experiment.export import export
 from elicitlab.experiment.limits import SpecLimits
 from elicitlab.experiment.local import LocalRunner, run_locally
@@ -14,6 +15,7 @@ from elicitlab.experiment.prepare import prepare
 from elicitlab.experiment.run import apply_gates, run_experiment
 
 __all__ = [
+    "Estimate",
     "LocalRunner",
     "Runner",
     "SpecLimits",
@@ -21,6 +23,7 @@ __all__ = [
     "audit",
     "audit_parts",
     "count_units",
+    "estimate",
     "export",
     "prepare",
     "run_experiment",

@@ -8,6 +8,7 @@ from typing import ClassVar, TypeAlias
 from elicitlab.arrays import Float64Array, Int64Array
 from elicitlab.components import Need
 from elicitlab.metrics.lists import Lists, Selection
+from elicitlab.resources import Resources, Sizes
 from elicitlab.results import Family, MetricInfo
 
 PerUser: TypeAlias = Callable[[Lists], Float64Array]
@@ -24,6 +25,16 @@ class _Described:
     def of_lists(self) -> bool:
         """Whether it judges recommendation lists, rather than predicted ratings."""
         return "predictions" not in self.needs
+
+    def resources(self, sizes: Sizes) -> Resources:
+        """Of measuring it once, under both effects."""
+        if not self.of_lists:
+            return Resources(50 * sizes.tests, 3e-8 * sizes.tests)
+        entries = sizes.tested * sizes.cutoff
+        if "features" not in self.needs:
+            return Resources(60 * entries, 1e-8 * entries)
+        others = sizes.cutoff + sizes.known / sizes.users
+        return Resources(130 * entries, entries * (5e-8 + 5e-10 * others))
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ from elicitlab.kernels.rows import (
 from elicitlab.models.base import RECOMMENDERS
 from elicitlab.models.factors import Factorisation, Factors
 from elicitlab.models.least_squares import UserLoss
+from elicitlab.resources import Resources, Sizes
 
 _AHEAD = 2
 
@@ -70,6 +71,12 @@ class Als(Factorisation):
             self._improve(users, by_user, items)
             self._improve(items, by_item, users)
         return Factors(users[:, : self.factors].copy(), items[:, : self.factors].copy())
+
+    def resources(self, sizes: Sizes) -> Resources:
+        steps = self.iterations * max(1, math.ceil(math.sqrt(self.alpha)))
+        of_ratings = 5e-10 * sizes.known * (self.factors + 8)
+        of_rows = 2e-10 * (sizes.users + sizes.items) * self.factors**2
+        return super().resources(sizes) + Resources(0, steps * (of_ratings + of_rows))
 
     def _batches(self, ratings: Ratings) -> _Batches:
         starts = starts_of(-(-ratings.sizes // LANES))

@@ -13,6 +13,7 @@ from elicitlab.data.ratings import Ratings
 from elicitlab.data.training import TrainingData
 from elicitlab.kernels.ranking import Ranking, blocks
 from elicitlab.questions import ResponseLog
+from elicitlab.resources import Resources, Sizes
 
 Stored: TypeAlias = list[NDArray[Any]]
 """A trained model as a few arrays."""
@@ -73,8 +74,18 @@ class Recommender(Component):
         """What metrics, strategies and protocols can ask of the model."""
         return {"scores"}
 
-    def memory(self, users: int, items: int) -> int:
-        """About how many bytes a fit takes, beyond the ratings."""
+    def ranking_seconds(self, sizes: Sizes) -> float:
+        """To make one user's lists."""
+        return 1e-9 * sizes.items + 1e-7 * sizes.cutoff
+
+    def regression_resources(
+        self, sizes: Sizes, features: int, distinct: int, paths: int
+    ) -> Resources:
+        """Of folding in the interviews of new users; see `Regression.resources`."""
+        return Resources()
+
+    def exported_numbers(self, sizes: Sizes, features: int) -> int:
+        """How many an export holds of a regression on so many features."""
         return 0
 
 

@@ -19,6 +19,7 @@ from elicitlab.models.regression import Regression
 from elicitlab.models.targets import ItemTargets, Targets
 from elicitlab.questions import ResponseLog
 from elicitlab.questions.panel import Panel
+from elicitlab.resources import Resources, Sizes
 
 MODELLED_ITEMS = 1024
 
@@ -59,6 +60,19 @@ class Personalised(Recommender):
 
     def fit(self, training: TrainingData) -> Model:
         return ColdStarted(self, training, self.train(training))
+
+    def n_targets(self, sizes: Sizes) -> int:
+        return min(sizes.items, MODELLED_ITEMS)
+
+    def regression_resources(
+        self, sizes: Sizes, features: int, distinct: int, paths: int
+    ) -> Resources:
+        if self.cold_start != "prior":
+            return Resources()
+        return Regression.resources(sizes, self.n_targets(sizes), features, distinct, paths)
+
+    def exported_numbers(self, sizes: Sizes, features: int) -> int:
+        return features * (features // 8 + self.n_targets(sizes))
 
     def offers(self) -> set[Need]:
         return (

@@ -14,6 +14,7 @@ from elicitlab.interrupts import checkpoint
 from elicitlab.models.base import RECOMMENDERS
 from elicitlab.models.cold_start import Personalised
 from elicitlab.models.item_weights import ItemWeights
+from elicitlab.resources import Resources, Sizes
 
 MOST_ITEMS = 10_000
 _BAND = 256
@@ -55,8 +56,13 @@ class Ease(Personalised):
         np.fill_diagonal(weights, 0)
         return ItemWeights(known, to_inputs, inputs, weights)
 
-    def memory(self, users: int, items: int) -> int:
-        return 4 * items * (2 * items + 8 * _BAND)  # an arm keeps its first model beside the latest
+    def resources(self, sizes: Sizes) -> Resources:
+        # An arm keeps its first model beside the latest.
+        matrices = 4 * sizes.items * (2 * sizes.items + 8 * _BAND)
+        return Resources(matrices + 30 * sizes.known, 4e-11 * sizes.items**3 + 3e-9 * sizes.pairs)
+
+    def ranking_seconds(self, sizes: Sizes) -> float:
+        return super().ranking_seconds(sizes) + 2e-10 * sizes.items * sizes.known / sizes.users
 
 
 def _bands(matrix: Float32Array) -> Iterator[slice]:

@@ -14,6 +14,7 @@ from elicitlab.kernels.ragged import Ragged
 from elicitlab.models.base import RECOMMENDERS, Model, Stored
 from elicitlab.models.factors import FactorRecommender, Factors
 from elicitlab.models.least_squares import UserLoss
+from elicitlab.resources import Resources, Sizes
 
 _CALIBRATION_USERS = 256
 
@@ -45,6 +46,10 @@ class ExternalRecommender(FactorRecommender):
         if self.answers == "lists":
             return {"fold_in", "regression"}
         return super().offers() | ({"predictions"} if self.predicts_ratings else set())
+
+    def resources(self, sizes: Sizes) -> Resources:
+        """Of its turn's tables and the answer. The team's own time is not counted."""
+        return Resources(80 * sizes.known + 5000 * (sizes.users + sizes.items), 2e-7 * sizes.known)
 
     def factorise(self, known: Ratings, seed: int) -> Factors:
         raise NotImplementedError(

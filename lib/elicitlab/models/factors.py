@@ -18,6 +18,7 @@ from elicitlab.models.cold_start import ColdStarted, Personalised
 from elicitlab.models.least_squares import UserLoss
 from elicitlab.models.targets import FactorTargets, Targets
 from elicitlab.questions import ResponseLog
+from elicitlab.resources import Resources, Sizes
 from elicitlab.seeds import stream
 
 MOST_FACTORS = 512
@@ -96,8 +97,17 @@ class Factorisation(FactorRecommender):
         values[np.concatenate([known.sizes, known.popularity]) == 0] = 0
         return as_rows(values[: known.n_users]), as_rows(values[known.n_users :])
 
-    def memory(self, users: int, items: int) -> int:
-        return 16 * (self.factors + 8) * (users + items)
+    def resources(self, sizes: Sizes) -> Resources:
+        return Resources(16 * (self.factors + 8) * (sizes.users + sizes.items) + 30 * sizes.known)
+
+    def ranking_seconds(self, sizes: Sizes) -> float:
+        return super().ranking_seconds(sizes) + 3e-11 * self.factors * sizes.items
+
+    def n_targets(self, sizes: Sizes) -> int:
+        return self.factors
+
+    def exported_numbers(self, sizes: Sizes, features: int) -> int:
+        return super().exported_numbers(sizes, features) + 2 * self.factors * sizes.items
 
 
 @kernel

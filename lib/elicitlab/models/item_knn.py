@@ -16,6 +16,7 @@ from elicitlab.kernels.selection import NO_KEY, insert_ranked, score_of, unpack_
 from elicitlab.models.base import RECOMMENDERS
 from elicitlab.models.cold_start import Personalised
 from elicitlab.models.item_weights import ItemWeights
+from elicitlab.resources import Resources, Sizes
 
 Neighbours = Annotated[
     int, Field(ge=1, le=1000, description="How many similar items each item points to")
@@ -75,8 +76,13 @@ class ItemKnn(Personalised):
             known, Ratings.to_sparse, known.to_sparse(), csr_array(rows, (items, items))
         )
 
-    def memory(self, users: int, items: int) -> int:
-        return 40 * self.neighbours * items
+    def resources(self, sizes: Sizes) -> Resources:
+        links = self.neighbours * sizes.items
+        seconds = 1e-9 * sizes.pairs + 1e-5 * sizes.items + 1e-9 * links * self.neighbours
+        return Resources(40 * links + 30 * sizes.known, seconds)
+
+    def ranking_seconds(self, sizes: Sizes) -> float:
+        return super().ranking_seconds(sizes) + 5e-9 * self.neighbours * sizes.known / sizes.users
 
 
 @kernel

@@ -19,6 +19,7 @@ from elicitlab.models.ridge import choose_ridge
 from elicitlab.models.targets import ItemTargets
 from elicitlab.questions import ResponseLog
 from elicitlab.questions.panel import MOST_USERS, Panel
+from elicitlab.resources import Resources, Sizes
 
 _PROFILE_ITEMS = 512
 
@@ -78,8 +79,17 @@ class Linear(Personalised):
             training.known, to_inputs, inputs, weights
         ), targets.prior - means @ weights
 
-    def memory(self, users: int, items: int) -> int:
-        return 8 * (min(items, self.items) + 2 * _PROFILE_ITEMS) * (min(users, MOST_USERS) + 2048)
+    def n_targets(self, sizes: Sizes) -> int:
+        return min(sizes.items, self.items)
+
+    def resources(self, sizes: Sizes) -> Resources:
+        if sizes.new == sizes.tested:  # then no profile is ever scored
+            return Resources(10 * sizes.known, 1e-8 * sizes.known)
+        cells = (self.n_targets(sizes) + 2 * _PROFILE_ITEMS) * (min(sizes.users, MOST_USERS) + 2048)
+        return Panel.resources(sizes) + Resources(6 * cells + 40 * sizes.known, 4e-8 * cells)
+
+    def ranking_seconds(self, sizes: Sizes) -> float:
+        return super().ranking_seconds(sizes.changed(items=self.n_targets(sizes)))
 
 
 def _likes(training: TrainingData, count: int) -> ItemTargets:

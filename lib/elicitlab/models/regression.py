@@ -38,7 +38,8 @@ from elicitlab.models.base import Model
 from elicitlab.models.ridge import choose_ridge
 from elicitlab.models.targets import ItemTargets, Targets
 from elicitlab.questions import ResponseLog, Responses
-from elicitlab.questions.panel import Panel, encode
+from elicitlab.questions.panel import MOST_USERS, Panel, encode
+from elicitlab.resources import Resources, Sizes
 
 MOST_GRIDS = 128
 """Past so many different grids, the panel is shown each of their subjects alone."""
@@ -83,6 +84,23 @@ class Regression:
         bands = (self.training.attributes[name].members for name in self.attributes)
         members = np.tile(self.panel.users, self.panel.copies)
         return [csr_array(np.atleast_2d(each[:, members]).astype(np.float32)) for each in bands]
+
+    @staticmethod
+    def resources(
+        sizes: Sizes, targets: int, features: int, distinct: int, paths: int
+    ) -> Resources:
+        """Each user has so many `features`, of `distinct` ones, in one of `paths` sequences."""
+        users, solutions = min(sizes.users, MOST_USERS), 8 * features**2 * paths
+        moments = Resources(
+            8 * users * targets + min(distinct, sizes.known / 3) * (16 * targets + users / 8),
+            1e-8 * users * targets + 2e-8 * distinct * targets,
+        )
+        solving = Resources(
+            60 * sizes.new * features + 2.5 * min(solutions, max(_SOLUTION_BYTES, 8 * features**2)),
+            sizes.screens * solutions * (3e-10 + 5e-12 * features)
+            + 1e-10 * sizes.screens * sizes.new * features * targets,
+        )
+        return Panel.resources(sizes) + moments + solving
 
     def fold_in(self, log: ResponseLog) -> Model:
         if not (log.parts or self.attributes):

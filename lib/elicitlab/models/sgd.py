@@ -17,6 +17,7 @@ from elicitlab.kernels.rows import Width, axpy, dot, fill, load, multiply, prefe
 from elicitlab.models.base import RECOMMENDERS
 from elicitlab.models.factors import MOST_FACTORS, Factorisation, Factors
 from elicitlab.models.least_squares import UserLoss
+from elicitlab.resources import Resources, Sizes
 from elicitlab.seeds import stream
 
 _AHEAD = 12
@@ -44,6 +45,10 @@ class Sgd(Factorisation):
 
     def offers(self) -> set[Need]:
         return super().offers() | {"predictions"}
+
+    def resources(self, sizes: Sizes) -> Resources:
+        seconds = 3e-10 * self.epochs * sizes.known * (self.factors + 8)
+        return super().resources(sizes) + Resources(0, seconds)
 
     def prior(self, factors: Factors, known: Ratings) -> Float32Array:
         """No taste and no bias, which is where the penalty pulls every user."""

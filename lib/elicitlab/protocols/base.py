@@ -6,6 +6,7 @@ from elicitlab.data.dataset import Dataset
 from elicitlab.data.population import Population
 from elicitlab.protocols.realism import Realism
 from elicitlab.protocols.scenario import Scenario
+from elicitlab.resources import Resources, Sizes
 
 
 class Protocol(Realism):
@@ -30,6 +31,12 @@ class Protocol(Realism):
 
     def default_recommender(self, implicit: bool) -> str:
         return "linear" if self.begins_empty else "als"
+
+    def resources(self, sizes: Sizes) -> Resources:
+        """Of the split, and of the ratings that each part of it selects."""
+        return Resources(
+            70 * sizes.ratings + 300 * (sizes.users + sizes.items), 5e-8 * sizes.ratings
+        )
 
     @abstractmethod
     def population(self, dataset: Dataset) -> Population:

@@ -16,6 +16,7 @@ from elicitlab.components import Component, Registry
 from elicitlab.data.training import TrainingData
 from elicitlab.questionnaire import Response
 from elicitlab.questions.users import SimulatedUsers
+from elicitlab.resources import Resources, Sizes
 
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 
@@ -49,6 +50,11 @@ class QuestionKind(Component):
         self, simulated: SimulatedUsers, users: IndexArray, screens: IndexArray
     ) -> Float32Array:
         """The responses of `users[n]` to the subjects in `screens[n]`, which may be padded."""
+
+    def resources(self, sizes: Sizes) -> Resources:
+        """Of one interview's responses."""
+        responses = sizes.asked * sizes.subjects
+        return Resources(100 * responses, 2e-7 * responses)
 
     def candidates(self, ranked: IndexArray, training: TrainingData) -> IndexArray:
         """The questions to choose among, each a row of `linked` of these subjects."""
@@ -99,6 +105,10 @@ class Pair(QuestionKind):
     ) -> Float32Array:
         ratings = np.nan_to_num(simulated.ratings(users, screens), nan=-1)
         return np.where(ratings > ratings[:, ::-1], simulated.like, np.float32(np.nan))
+
+    def resources(self, sizes: Sizes) -> Resources:
+        """`candidates` holds every user's likes of a few hundred items."""
+        return super().resources(sizes) + Resources(2000 * sizes.users, 3e-6 * sizes.users)
 
     def candidates(self, ranked: IndexArray, training: TrainingData) -> IndexArray:
         """Each item with the two whose likes go least with its own."""

@@ -18,6 +18,7 @@ from elicitlab.questionnaire import RESPONSES
 from elicitlab.questions.kinds import QuestionKind
 from elicitlab.questions.responses import classify
 from elicitlab.questions.users import SimulatedUsers
+from elicitlab.resources import Resources, Sizes
 from elicitlab.seeds import derive, stream
 
 MOST_USERS = 1 << 15
@@ -51,6 +52,11 @@ class Panel:
         )
         hidden = ratings.where(training.hide(ratings, seed))
         return cls(users, copies, SimulatedUsers(hidden, training, seed))
+
+    @staticmethod
+    def resources(sizes: Sizes) -> Resources:
+        ratings = sizes.known / sizes.users * np.clip(sizes.users, _WANTED_MEMBERS, MOST_USERS)
+        return Resources(50 * float(ratings) + 3e7, 0.05 + 5e-8 * float(ratings))
 
     @property
     def size(self) -> int:

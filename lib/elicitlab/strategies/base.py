@@ -17,6 +17,7 @@ from elicitlab.errors import Refusal
 from elicitlab.kernels.ranking import Scores
 from elicitlab.models import Model
 from elicitlab.questions import AnyKind, QuestionKind, Rate, ResponseLog
+from elicitlab.resources import Resources, Sizes
 from elicitlab.strategies.tree import Tree
 from elicitlab.strategies.view import View
 
@@ -82,6 +83,17 @@ class Strategy(Component):
         """Its members, each with the number of subjects that it may have to list."""
         return ((member, count) for member in self.nested() if isinstance(member, Strategy))
 
+    def resources(self, sizes: Sizes) -> Resources:
+        """By default, a few passes over the known ratings, and what its members need."""
+        needed = Resources(20 * sizes.known, 1e-8 * sizes.known)
+        for member, count in self.delegations(sizes.subjects):
+            needed = needed.then(member.resources(sizes.changed(screens=count)))
+        return needed
+
+    def variants(self, sizes: Sizes) -> int:
+        """How many different interviews new users may get."""
+        return sizes.asked
+
     def check(self, capabilities: Capabilities) -> None:
         super().check(capabilities)
         possible = {"rate": isinstance(self.ask, Rate), "items": self.ask.about == "items"}
@@ -133,6 +145,9 @@ class Scorer(Questionnaire):
         lists = view.best(self._scores(view), users, count)
         return np.pad(lists, [(0, 0), (0, count - lists.shape[1])], constant_values=NO_ITEM)
 
+    def variants(self, sizes: Sizes) -> int:
+        return 1
+
     def _scores(self, view: View) -> Float64Array | Scores:
         # Members that differ only in name share the work.
         return view.once(_scored, self.model_copy(update={"name": None}))
@@ -144,6 +159,14 @@ class ModelScorer(Scorer):
     def model(self, view: View, log: ResponseLog) -> Model:
         """With these responses folded in. By default it is the experiment's recommender."""
         return view.model_after(log) if log.parts else view.model
+
+    def resources(self, sizes: Sizes) -> Resources:
+        turns = sizes.screens if sizes.new else 1
+        ranking = 1e-9 * sizes.asked * (sizes.items + sizes.subjects**2 / turns**2)
+        return Resources(30 * sizes.asked * sizes.subjects, turns * (sizes.model_seconds + ranking))
+
+    def variants(self, sizes: Sizes) -> int:
+        return min(sizes.asked, 2 ** min(sizes.subjects, 30))
 
     def rank(self, view: View, model: Model) -> Scores:
         return model.scores

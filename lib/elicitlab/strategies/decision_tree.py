@@ -19,6 +19,7 @@ from elicitlab.interrupts import checkpoint
 from elicitlab.kernels import kernel
 from elicitlab.kernels.ragged import Ragged
 from elicitlab.questions.responses import DISLIKED, LIKED, UNKNOWN, classify
+from elicitlab.resources import Resources, Sizes
 from elicitlab.strategies.base import STRATEGIES, TreeStrategy
 from elicitlab.strategies.tree import Tree
 from elicitlab.strategies.view import View
@@ -48,6 +49,20 @@ class DecisionTree(TreeStrategy):
         100, ge=1, le=10_000, description="How many of its most rated items a node tries"
     )
     min_users: int = Field(20, ge=2, lt=2**31, description="A node with fewer is a leaf")
+
+    def resources(self, sizes: Sizes) -> Resources:
+        tried, nodes = min(self.candidates, sizes.items), self.variants(sizes)
+        splits = nodes * (5e-5 * tried + 2e-7 * sizes.items) + 2e-9 * sizes.pairs * self._depth(
+            sizes.subjects
+        ) * min(tried / 500, 1)
+        # A leaf's list is a view of its ranking of all items.
+        return Resources(50 * sizes.known + 4 * nodes * sizes.items, splits)
+
+    def variants(self, sizes: Sizes) -> int:
+        return min(3 ** self._depth(sizes.subjects), 3 * sizes.users // self.min_users + 1)
+
+    def _depth(self, count: int) -> int:
+        return self.depth or min(max(count, 5), _DEEPEST)
 
     def grow(self, view: View, count: int) -> Tree:
         known, splitter = view.known, _Splitter.of(view)

@@ -2,6 +2,7 @@ from pydantic import Field
 
 from elicitlab.arrays import IndexArray
 from elicitlab.components import AttributeNames, Call, Capabilities
+from elicitlab.resources import Resources, Sizes
 from elicitlab.strategies.base import STRATEGIES, Questionnaire
 from elicitlab.strategies.view import View
 
@@ -25,6 +26,11 @@ class ExternalStrategy(Questionnaire):
     def check(self, capabilities: Capabilities) -> None:
         super().check(capabilities)
         capabilities.require_attributes(self.attributes)
+
+    def resources(self, sizes: Sizes) -> Resources:
+        """Of its turn's tables and the answer. The team's own time is not counted."""
+        listed = sizes.asked * sizes.subjects
+        return Resources(80 * sizes.known + 150 * listed, 2e-7 * sizes.known + 1e-6 * listed)
 
     def propose(self, view: View, users: IndexArray, count: int) -> IndexArray:
         """The simulation has fetched the team's lists before the interview began."""

@@ -15,6 +15,7 @@ from elicitlab.data.training import TrainingData
 from elicitlab.errors import Refusal
 from elicitlab.questionnaire import RESPONSES
 from elicitlab.questions import KINDS, QuestionKind, Rate
+from elicitlab.resources import Sizes
 from elicitlab.strategies.base import STRATEGIES, Stage, TreeStrategy
 from elicitlab.strategies.tree import END, Node, Tree
 from elicitlab.strategies.view import View
@@ -59,6 +60,9 @@ class Fixed(TreeStrategy):
         for stage in self.file.stages if self.file else ():
             KINDS.parse(stage.ask)
         return self
+
+    def variants(self, sizes: Sizes) -> int:
+        return sum(len(stage.nodes) for stage in self.file.stages) if self.file else 1
 
     def stages(self, questions: int) -> list[Stage]:
         if self.file is None:

@@ -7,9 +7,11 @@ from pydantic import Field
 
 from elicitlab.arrays import NO_ITEM, BoolArray, Float32Array, IndexArray
 from elicitlab.questions import QuestionKind
+from elicitlab.questions.panel import Panel
 from elicitlab.questions.responses import DISLIKED, LIKED, UNKNOWN
+from elicitlab.resources import Resources, Sizes
 from elicitlab.strategies.base import STRATEGIES, TreeStrategy
-from elicitlab.strategies.information import Candidates, Hypotheses
+from elicitlab.strategies.information import MOST_HYPOTHESES, Candidates, Hypotheses
 from elicitlab.strategies.tree import Tree
 from elicitlab.strategies.view import View
 
@@ -26,6 +28,16 @@ class _Informed(TreeStrategy):
         le=2000,
         description="How many of the most rated items it tries; at least twice as many as it asks",
     )
+
+    def resources(self, sizes: Sizes) -> Resources:
+        tried = min(max(self.candidates, 2 * sizes.subjects), 2000, sizes.items)
+        cells, paths = min(sizes.users, MOST_HYPOTHESES) * tried, self.variants(sizes)
+        choices = min(sizes.subjects + (0 if sizes.new else 60), tried) * (1 + paths / 3)
+        own = Resources(
+            6e7 + 60 * cells + 20 * min(paths, 128) * tried * sizes.subjects,
+            0.1 + cells * (5e-8 + 3e-10 * choices),
+        )
+        return Panel.resources(sizes) + own
 
     def _candidates(self, view: View, count: int) -> tuple[Candidates, IndexArray]:
         """And all subjects that may be asked, by popularity."""
@@ -46,6 +58,9 @@ class Informative(_Informed):
     A question's worth is how much it improves a regression of the training users' likes on their
     responses, above all for the items that many like.
     """
+
+    def variants(self, sizes: Sizes) -> int:
+        return 1
 
     def grow(self, view: View, count: int) -> Tree:
         candidates, ranked = self._candidates(view, count)
@@ -69,6 +84,9 @@ class Adaptive(_Informed):
         le=2000,
         description="The most ways through the tree; by default 400 ÷ (1 + the things on a screen)",
     )
+
+    def variants(self, sizes: Sizes) -> int:
+        return self.paths or max(400 // (sizes.width + 1), 4)
 
     def grow(self, view: View, count: int) -> Tree:
         candidates, ranked = self._candidates(view, count)

@@ -8,6 +8,7 @@ from elicitlab.kernels.ranking import Scores
 from elicitlab.models import Model
 from elicitlab.models.item_knn import ItemKnn, Neighbours
 from elicitlab.questions import ResponseLog
+from elicitlab.resources import Resources, Sizes
 from elicitlab.strategies.base import STRATEGIES, ModelScorer
 from elicitlab.strategies.view import View
 
@@ -20,6 +21,11 @@ class ItemItem(ModelScorer):
     """
 
     neighbours: Neighbours = 20
+
+    def resources(self, sizes: Sizes) -> Resources:
+        own = ItemKnn(neighbours=self.neighbours)
+        model_seconds = sizes.asked * own.ranking_seconds(sizes)
+        return own.resources(sizes) + super().resources(sizes.changed(model_seconds=model_seconds))
 
     def model(self, view: View, log: ResponseLog) -> Model:
         return view.training.once(_fit, self.neighbours).fold_in(log)

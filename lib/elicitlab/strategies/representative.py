@@ -6,6 +6,7 @@ from elicitlab.arrays import Float64Array
 from elicitlab.interrupts import checkpoint
 from elicitlab.models.als import Als
 from elicitlab.models.factors import MOST_FACTORS
+from elicitlab.resources import Resources, Sizes
 from elicitlab.strategies.base import STRATEGIES, Scorer
 from elicitlab.strategies.view import View
 
@@ -23,6 +24,10 @@ class Representative(Scorer):
     """
 
     factors: int = Field(5, ge=1, le=MOST_FACTORS, description="Of its own model")
+
+    def resources(self, sizes: Sizes) -> Resources:
+        cells = sizes.items * self.factors
+        return Als(factors=self.factors).resources(sizes) + Resources(32 * cells, 2e-7 * cells)
 
     def score(self, view: View) -> Float64Array:
         model = Als(factors=self.factors).factorise(view.known, view.training.seed)

@@ -8,6 +8,7 @@ from elicitlab.data.ratings import MIDDLE, Ratings
 from elicitlab.kernels.ranking import Scores
 from elicitlab.models.als import Als
 from elicitlab.models.factors import MOST_FACTORS, Factors
+from elicitlab.resources import Resources, Sizes
 from elicitlab.strategies.base import STRATEGIES, Scorer
 from elicitlab.strategies.view import View
 
@@ -33,6 +34,14 @@ class Steering(Scorer):
     jitter: float = Field(
         0.3, ge=0, le=2, description="How much chance enters each user's order; 0 for none"
     )
+
+    def resources(self, sizes: Sizes) -> Resources:
+        scores = sizes.asked * (2 * sizes.items + 50 * min(self.candidates, sizes.items))
+        own = Resources(30 * sizes.known + 32 * sizes.items * self.factors, 1e-9 * scores)
+        return Als(factors=self.factors).resources(sizes) + own
+
+    def variants(self, sizes: Sizes) -> int:
+        return sizes.asked
 
     def score(self, view: View) -> Scores:
         known, als = view.known, Als(factors=self.factors)

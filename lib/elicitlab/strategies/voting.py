@@ -5,6 +5,7 @@ from pydantic import Field
 
 from elicitlab.arrays import NO_ITEM, IndexArray, Int64Array
 from elicitlab.kernels import kernel
+from elicitlab.resources import Resources, Sizes
 from elicitlab.strategies.base import STRATEGIES, Questionnaire, Strategy
 from elicitlab.strategies.committee import USUAL_MEMBERS, Members
 from elicitlab.strategies.view import View
@@ -21,6 +22,12 @@ class Voting(Questionnaire):
 
     def delegations(self, count: int) -> Iterator[tuple[Strategy, int]]:
         return super().delegations(self.depth)
+
+    def resources(self, sizes: Sizes) -> Resources:
+        """A member lists as if it held an interview of `depth` questions."""
+        listed = sizes.asked * self.depth
+        votes = listed * len(self.members)
+        return super().resources(sizes) + Resources(70 * listed + 20 * votes, 1e-7 * votes)
 
     def propose(self, view: View, users: IndexArray, count: int) -> IndexArray:
         ballots = np.hstack([member.propose(view, users, self.depth) for member in self.members])

@@ -1,0 +1,65 @@
+"""What a part of an experiment needs, from the sizes of the data.
+
+Each part states it in its `resources`, and `experiment.estimate` adds them up. The constants were
+fitted with `benchmarks/memory.py`. Memory errs on the high side, and time is good to a small factor.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+
+@dataclass(frozen=True)
+class Resources:
+    bytes: float = 0
+    """At the peak."""
+    seconds: float = 0
+    """On one core."""
+
+    def __add__(self, other: "Resources") -> "Resources":
+        """Both, held in memory together."""
+        return Resources(self.bytes + other.bytes, self.seconds + other.seconds)
+
+    def then(self, other: "Resources") -> "Resources":
+        """One after the other."""
+        return Resources(max(self.bytes, other.bytes), self.seconds + other.seconds)
+
+    def repeated(self, times: float) -> "Resources":
+        return Resources(self.bytes, self.seconds * times)
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """Of one unit. What changes from round to round is given for a usual round."""
+
+    users: int
+    items: int
+    ratings: int
+    known: int
+    """The ratings that a model is trained on."""
+    pairs: float
+    """Of known ratings by the same user."""
+    asked: int
+    """The users who are interviewed."""
+    new: int
+    """Those of them who have no known rating."""
+    tested: int
+    """The users who have a test rating."""
+    tests: int
+    """Their test ratings."""
+    cutoff: int
+    screens: int = 0
+    """Of the stage of the interview that a strategy runs."""
+    width: int = 1
+    """The subjects on one screen."""
+    inputs: int = 2
+    """The regression's features for one subject."""
+    model_seconds: float = 0
+    """For the experiment's recommender to rank all items for the users who are asked."""
+
+    @property
+    def subjects(self) -> int:
+        """How many a strategy lists for one user."""
+        return self.screens * self.width
+
+    def changed(self, **changes: float) -> Self:
+        return replace(self, **changes)  # type: ignore[arg-type]
