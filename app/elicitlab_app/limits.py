@@ -5,8 +5,11 @@ from pydantic_settings import SettingsConfigDict
 
 from elicitlab.data.reading import ReadLimits
 from elicitlab.errors import Refusal
-from elicitlab.experiment import SpecLimits
+from elicitlab.experiment import Estimate, SpecLimits
 from elicitlab.settings import FromEnvironment
+
+_BENEFIT_OF_THE_DOUBT = 4
+"""An estimate of time may be so many times too high."""
 
 
 class Limits(FromEnvironment, SpecLimits, ReadLimits):
@@ -19,6 +22,15 @@ class Limits(FromEnvironment, SpecLimits, ReadLimits):
     requests_per_minute: int = Field(30_000, gt=0, description="Of a project, to one API process")
     run_seconds: float = Field(86_400, gt=0, lt=1e9, description="From an experiment's start")
     turn_seconds: float = Field(3600, gt=0, lt=1e9, description="With turns open and no answer")
+
+    def check_time(self, estimate: Estimate, slots: int) -> None:
+        """Refuses only what would run far past the limit, even with all slots to itself."""
+        seconds = max(estimate.longest_seconds, estimate.seconds / slots)
+        if seconds > _BENEFIT_OF_THE_DOUBT * self.run_seconds:
+            raise Refusal(
+                f"the limit on run_seconds is {self.run_seconds:,g}, and this needs about "
+                f"{seconds:,.0f}; use fewer repeats, rounds, factors, iterations or tuned values"
+            )
 
     def check_depth(self, depth: int) -> None:
         if depth > self.nesting:

@@ -17,6 +17,7 @@ Access = Literal["read", "write"]
 ENDED: tuple[Status, ...] = ("succeeded", "failed", "cancelled")
 LONGEST_WAIT = 60
 """The most seconds that `?wait=` may ask for."""
+_ESTIMATE = "Roughly, of all work on one core, before any is reused or a gate needs more repeats"
 
 
 class Message(BaseModel):
@@ -76,6 +77,7 @@ class Experiment(Message):
     units_done: int
     units_total: int = Field(description="It grows if a gate needs more repeats")
     seconds_left: float | None = Field(description="An estimate, once there is progress")
+    estimated_seconds: float | None = Field(None, description=_ESTIMATE)
     open_turns: int
     verdict: Verdict | None
     error: str | None
@@ -87,6 +89,7 @@ class Experiment(Message):
 class Validation(Message):
     spec: dict[str, Any] = Field(description="With every default filled in")
     units: int = Field(description="Units of work, before any is reused")
+    estimated_seconds: float | None = Field(None, description=_ESTIMATE)
 
 
 class Judgement(Message):

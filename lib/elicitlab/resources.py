@@ -1,11 +1,14 @@
 """What a part of an experiment needs, from the sizes of the data.
 
 Each part states it in its `resources`, and `experiment.estimate` adds them up. The constants were
-fitted with `benchmarks/memory.py`. Memory errs on the high side, and time is good to a small factor.
+fitted with `benchmarks/memory.py`. Memory errs high, and time is good to a small factor.
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
+
+if TYPE_CHECKING:
+    from elicitlab.data.ratings import Ratings
 
 
 @dataclass(frozen=True)
@@ -38,15 +41,15 @@ class Sizes:
     """The ratings that a model is trained on."""
     pairs: float
     """Of known ratings by the same user."""
-    asked: int
+    asked: int = 0
     """The users who are interviewed."""
-    new: int
+    new: int = 0
     """Those of them who have no known rating."""
-    tested: int
+    tested: int = 0
     """The users who have a test rating."""
-    tests: int
+    tests: int = 0
     """Their test ratings."""
-    cutoff: int
+    cutoff: int = 1
     screens: int = 0
     """Of the stage of the interview that a strategy runs."""
     width: int = 1
@@ -55,6 +58,11 @@ class Sizes:
     """The regression's features for one subject."""
     model_seconds: float = 0
     """For the experiment's recommender to rank all items for the users who are asked."""
+
+    @classmethod
+    def of(cls, known: "Ratings", **others: int) -> Self:
+        pairs = float((known.sizes.astype(float) ** 2).sum())
+        return cls(known.n_users, known.n_items, len(known), len(known), pairs, **others)
 
     @property
     def subjects(self) -> int:

@@ -64,6 +64,23 @@ def test_an_arm_that_is_unknown_or_no_list_is_refused(team):
     assert "not a list or a tree; these can: popularity" in personal.json()["detail"]
 
 
+def test_an_export_past_the_memory_limit_is_refused_and_reports_do_without(
+    team, limit, monkeypatch
+):
+    given, to_markdown = [], work.downloads.report.to_markdown
+    monkeypatch.setattr(
+        work.downloads.report, "to_markdown", lambda *all: given.append(all[1]) or to_markdown(*all)
+    )
+    spec = SIGNUP | {"repeats": 4, "strategies": ["informative"], "dataset": "more"}
+    team.upload("more", size=(600, 100, 40))
+    first, second = team.run(**spec), team.run(**spec)
+    assert team.get(f"/v1/experiments/{first}/report.md").is_success
+    limit(memory_gb=0.1)
+    assert team.get(f"/v1/experiments/{second}/report.md").is_success
+    assert [each and each.strategy for each in given] == ["informative", None]
+    assert "limit on memory_gb" in questionnaire(team, second, "informative").json()["detail"]
+
+
 def test_a_file_is_made_once_and_goes_with_its_experiment(team, made, stored_files):
     id = team.run()
     with ThreadPoolExecutor(4) as pool:

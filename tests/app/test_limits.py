@@ -34,8 +34,33 @@ def test_deep_nesting_is_refused(team, limit):
 
 
 def test_too_much_memory_is_refused_at_submission(team, limit):
+    limit(memory_gb=0.5)
+    large = SPEC | {"cutoff": 1000, "protocol": {"type": "holdout", "rounds": 500}}
+    assert "limit on memory_gb" in team.post("/v1/experiments", json=large).json()["detail"]
+    assert team.post("/v1/experiments", json=SPEC).status_code == 202
+
+
+def test_a_dataset_that_is_too_large_is_refused_before_it_is_loaded(
+    team, service, limit, monkeypatch
+):
     limit(memory_gb=0.1)
-    assert "limit on memory_gb" in team.post("/v1/experiments", json=SPEC).json()["detail"]
+    monkeypatch.delattr(type(service.service.store), "dataset")
+    assert "upload fewer ratings" in team.post("/v1/experiments", json=SPEC).json()["detail"]
+
+
+def test_time_is_estimated_and_what_cannot_end_in_time_is_refused(team, limit):
+    def validate(**change):
+        return team.post("/v1/experiments/validate", json=SPEC | change).json()
+
+    slow = {"recommender": {"type": "als", "factors": 512, "iterations": 1000}}
+    quick = validate()["estimated_seconds"]
+    assert validate(**slow)["estimated_seconds"] > 20 * quick
+    assert validate(repeats=200)["estimated_seconds"] > 20 * quick
+    assert team.json("POST", "/experiments", json=SPEC)["estimated_seconds"] == quick
+    limit(run_seconds=1)
+    assert "limit on run_seconds is 1," in validate(**slow)["detail"]
+    assert team.post("/v1/experiments", json=SPEC | slow).status_code == 422
+    assert validate()["units"]
 
 
 def test_a_full_queue_is_a_429_until_there_is_room(team, limit):
@@ -58,6 +83,6 @@ def test_one_projects_rate_does_not_hold_up_another(admin, team, limit):
 
 def test_an_experiment_that_runs_too_long_fails(team, service, limit):
     limit(run_seconds=0.1)
-    id = team.submit(repeats=1000)
+    id = team.submit(repeats=1, strategies=["external"])
     error = wait_until(lambda: expire(service.service.store) or team.status(id)["error"])
     assert "past the limit of 0.1 s" in error

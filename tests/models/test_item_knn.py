@@ -41,10 +41,9 @@ def test_it_matches_the_dense_formula(density):
 
 def test_85_000_items_fit_in_the_stated_memory():
     known = ratings([dict.fromkeys(range(n, n + 10), 4) for n in range(0, 84_991, 50)], 85_000)
-    sizes = Sizes(known.n_users, known.n_items, len(known), len(known), 0, 0, 0, 0, 0, cutoff=10)
     tracemalloc.start()
     model = ItemKnn().fit(training(known))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert np.count_nonzero(model.scores(np.array([100], np.int32))) == 10
-    assert peak < ItemKnn().resources(sizes).bytes
+    assert peak < ItemKnn().resources(Sizes.of(known)).bytes

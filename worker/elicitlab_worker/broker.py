@@ -69,10 +69,10 @@ class Broker:
         self.celery.conf["elicitlab_run_job"] = run_job
 
     def worker(self, pool: object, concurrency: int | None) -> Any:
-        """Not yet started. By default its concurrency is the cores that a container may use."""
+        """Not yet started."""
         return self.celery.WorkController(
             pool=pool,
-            concurrency=concurrency or cpu_budget(use_cgroup_quota=True).count,
+            concurrency=slots(concurrency),
             without_heartbeat=True,
             without_mingle=True,
             without_gossip=True,
@@ -101,6 +101,11 @@ class Broker:
     def has_worker(self) -> bool:
         with self.celery.connection_for_write() as connection:
             return bool(_redis(connection).exists(self._worker_key))
+
+
+def slots(concurrency: int | None) -> int:
+    """Of one worker. By default, the cores that its container may use."""
+    return concurrency or int(cpu_budget(use_cgroup_quota=True).count)
 
 
 def _redis(connection: Any) -> Any:

@@ -37,6 +37,7 @@ _ERRORS = {"absent": NotFound, "refused": Refusal, "failed": WorkerFailed}
 async def get(caller: Caller, *, id: str, wanted: Download) -> File:
     """Waits until it is made. One that failed before, or whose file is damaged, is made again."""
     service = caller.service
+    wanted = wanted.model_copy(update={"memory_gb": service.limits.memory_gb})
     record: DownloadRecord | None = None
     while record is None:  # another request may replace a record that has just failed
         record = await _settled(service, await asyncio.to_thread(_request, caller, id, wanted))

@@ -12,13 +12,14 @@ from sqlalchemy.orm import Session
 from elicitlab import api
 from elicitlab.analysis.gates import needed_by
 from elicitlab.errors import Refusal
-from elicitlab.experiment import count_units, prepare
+from elicitlab.experiment import count_units, dataset_bytes, estimate, prepare
 from elicitlab.results import Reference
 from elicitlab.spec import Earlier, Gate, Spec
 from elicitlab_app.actions import datasets
 from elicitlab_app.actions.paging import PAGE, paged
 from elicitlab_app.problems import Conflict, TooMany, parse
 from elicitlab_app.service import Caller, digest
+from elicitlab_worker.broker import slots
 from elicitlab_worker.store import jobs, results
 from elicitlab_worker.store.removal import remove_experiment
 from elicitlab_worker.store.tables import (
@@ -33,6 +34,9 @@ from elicitlab_worker.store.tables import (
 
 log = logging.getLogger(__name__)
 
+_MOST_SLOTS = 256
+"""Assumed of separate workers, since more may be started at any time."""
+
 
 @dataclass(frozen=True)
 class _Prepared:
@@ -40,13 +44,16 @@ class _Prepared:
     spec: dict[str, Any]
     earlier: dict[int, Reference]
     units: int
+    seconds: float
 
 
 def validate(caller: Caller, *, spec: Any) -> api.Validation:
     """Refuses all that `submit` would, and stores nothing."""
     check_nesting(caller, spec)
     prepared = _prepare(caller, spec)
-    return api.Validation(spec=prepared.spec, units=prepared.units)
+    return api.Validation(
+        spec=prepared.spec, units=prepared.units, estimated_seconds=prepared.seconds
+    )
 
 
 def submit(caller: Caller, *, spec: Any, idempotency_key: str | None = None) -> api.Experiment:
@@ -79,6 +86,7 @@ def submit(caller: Caller, *, spec: Any, idempotency_key: str | None = None) -> 
             spec=prepared.spec,
             earlier={n: one.model_dump(mode="json") for n, one in prepared.earlier.items()},
             units_total=prepared.units,
+            estimated_seconds=prepared.seconds,
             run_seconds=limits.run_seconds,
             turn_seconds=limits.turn_seconds,
         )
@@ -162,7 +170,7 @@ def check_nesting(caller: Caller, body: Any) -> None:
 def _prepare(caller: Caller, given: Any) -> _Prepared:
     spec = parse(Spec, given)
     dataset = datasets.resolve(caller, id_or_name=spec.dataset)
-    spec = prepare(spec, caller.service.store.dataset(dataset), caller.service.limits)
+    spec, seconds = _within_limits(caller, spec, dataset)
     earlier, gates = find_references(caller, spec.gates), list(spec.gates)
     for n, reference in earlier.items():  # pinned, so that posting the spec again finds the same
         against = gates[n].against
@@ -171,7 +179,20 @@ def _prepare(caller: Caller, given: Any) -> _Prepared:
                 update={"against": Earlier(experiment=reference.origin.id)}
             )
     written = spec.changed(gates=tuple(gates)).model_dump(mode="json")
-    return _Prepared(dataset, written, earlier, count_units(spec, spec.repeats))
+    return _Prepared(dataset, written, earlier, count_units(spec, spec.repeats), seconds)
+
+
+def _within_limits(caller: Caller, spec: Spec, id: str) -> tuple[Spec, float]:
+    """The prepared spec, and the seconds of work that it takes, to two digits."""
+    service, limits = caller.service, caller.service.limits
+    ratings = datasets.get(caller, id=id).ratings or 0  # before this process loads them
+    limits.check_memory(dataset_bytes(ratings), "upload fewer ratings")
+    dataset = service.store.dataset(id)
+    spec = prepare(spec, dataset, limits)
+    estimated = estimate(spec, dataset)
+    embedded = service.broker.embedded
+    limits.check_time(estimated, slots(service.settings.concurrency) if embedded else _MOST_SLOTS)
+    return spec, float(f"{estimated.seconds:.2g}")
 
 
 def _earlier(

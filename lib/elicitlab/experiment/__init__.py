@@ -6,7 +6,7 @@ of their outcomes. `run_locally` does both in this process; the service hands th
 
 from elicitlab.experiment.archive import write_archive
 from elicitlab.experiment.audit import audit, audit_parts
-from elicitlab.experiment.estimate import Estimate, estimate
+from elicitlab.experiment.estimate import Estimate, dataset_bytes, estimate, export_resources
 from elicitlab.experiment.export import export
 from elicitlab.experiment.limits import SpecLimits
 from elicitlab.experiment.local import LocalRunner, run_locally
@@ -23,8 +23,10 @@ __all__ = [
     "audit",
     "audit_parts",
     "count_units",
+    "dataset_bytes",
     "estimate",
     "export",
+    "export_resources",
     "prepare",
     "run_experiment",
     "run_locally",

@@ -20,6 +20,8 @@ from elicitlab.simulation.unit import Unit
 
 Tables = Iterator[tuple[str, pl.DataFrame]]
 
+ROWS_AT_ONCE = 1 << 19
+
 
 def audit(
     arms: Mapping[str, Sequence[Unit]],
@@ -52,7 +54,9 @@ def audit_parts(
             {"fold": pl.lit(unit.fold)} if scenario.is_signup else {}
         )
         if unit.strategy is None:
-            yield "split", _with_first(_split(scenario), **keys)
+            for start in range(0, len(scenario.arrives), ROWS_AT_ONCE):
+                part = _split(scenario, slice(start, start + ROWS_AT_ONCE))
+                yield "split", _with_first(part, **keys)
         for table, part in _arm(unit, scenario, *history_of(unit)):
             yield table, _with_first(part, **keys)
     yield "items", scenario.population.items.with_columns(listed_from=scenario.listed_from)
@@ -62,20 +66,22 @@ def _with_first(table: pl.DataFrame, **columns: pl.Expr) -> pl.DataFrame:
     return table.with_columns(**columns).select(*columns, *table.columns)
 
 
-def _split(scenario: Scenario) -> pl.DataFrame:
-    population, ratings = scenario.population, scenario.population.ratings
+def _split(scenario: Scenario, some: slice) -> pl.DataFrame:
+    population = scenario.population
+    users, items = population.ratings.users[some], population.ratings.items[some]
+    arrives, tested = scenario.arrives[some], scenario.tested[some]
 
     def rounds(of_ratings: Rounds) -> pl.Series:
         return pl.Series(of_ratings).replace([NEVER, ALWAYS], None)
 
     sets = pl.Series(["unused", "known", "hidden", "test"])
-    is_test = scenario.tested != NEVER
-    return population.pairs(ratings.users, ratings.items).with_columns(
-        rating=population.written,
-        set=sets.gather(np.select([scenario.arrives == 0, scenario.hidden, is_test], [1, 2, 3])),
-        arrives_in=rounds(scenario.arrives),
-        tested_in=rounds(scenario.tested),
-        user_active_from=rounds(np.minimum(scenario.active_from, NEVER)[ratings.users]),
+    set_of = np.select([arrives == 0, scenario.hidden[some], tested != NEVER], [1, 2, 3])
+    return population.pairs(users, items).with_columns(
+        rating=population.written[some],
+        set=sets.gather(set_of),
+        arrives_in=rounds(arrives),
+        tested_in=rounds(tested),
+        user_active_from=rounds(np.minimum(scenario.active_from, NEVER)[users]),
     )
 
 

@@ -1,6 +1,6 @@
 """An experiment's memory and time, added up from what its parts state."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from statistics import fmean
@@ -8,6 +8,7 @@ from statistics import fmean
 import numpy as np
 
 from elicitlab.data.dataset import Dataset
+from elicitlab.experiment.export import MOST_FEATURES
 from elicitlab.experiment.plan import count_units
 from elicitlab.metrics import METRICS
 from elicitlab.models import Recommender
@@ -52,42 +53,45 @@ def dataset_bytes(ratings: int) -> float:
     return BYTES_AT_REST + _LOADED_BYTES_PER_RATING * ratings
 
 
-def export_resources(unit: Unit, dataset: Dataset) -> Resources:
+def export_resources(units: Sequence[Unit], dataset: Dataset) -> Resources:
     """Of fitting an arm on all the data, and of writing its regression as JSON."""
-    sizes = sizes_of(unit.scenario(dataset), unit.cutoff)
-    sizes = sizes.changed(known=sizes.ratings, asked=1, new=0)
+    ratings = population_of(dataset, units[0].protocol).ratings
+    sizes = Sizes.of(ratings, asked=1, new=1, tested=1)
+    needed = max((_export(unit, sizes) for unit in units), key=lambda each: each.bytes)
+    return needed + Resources(dataset_bytes(len(dataset.ratings)))
+
+
+def _export(unit: Unit, sizes: Sizes) -> Resources:
     needed = unit.protocol.resources(sizes) + unit.recommender.resources(sizes)
     features = 0
     for stage in unit.stages:
         own = _of_stage(sizes, stage)
         needed += stage.kind.resources(own) + stage.strategy.resources(own)
         features += _distinct_features(own.changed(asked=sizes.users), stage)
-    written = unit.recommender.exported_numbers(sizes, min(features, 4000))
-    return needed + Resources(dataset_bytes(len(dataset.ratings)) + 100 * written, 5e-7 * written)
+    features = min(features, MOST_FEATURES)
+    written = unit.recommender.exported_numbers(sizes, features)
+    regression = unit.recommender.regression_resources(sizes, 0, features, 0)
+    return needed + regression + Resources(100 * written, 3e-7 * written)
 
 
-def sizes_of(scenario: Scenario, cutoff: int) -> Sizes:
+def _sizes_of(scenario: Scenario, cutoff: int) -> Sizes:
     ratings, middle = scenario.population.ratings, (scenario.rounds + 1) // 2
-    known = ratings.sum_by_user(scenario.arrives <= middle)
-    tests, asked = ratings.sum_by_user(scenario.test(middle)), scenario.active(middle)
-    return Sizes(
-        users=ratings.n_users,
-        items=ratings.n_items,
-        ratings=len(ratings),
-        known=int(known.sum()),
-        pairs=float(np.square(known).sum()),
+    known, asked = scenario.arrived(middle), scenario.active(middle)
+    tests = ratings.where(scenario.test(middle))
+    return Sizes.of(
+        known,
         asked=int(asked.sum()),
-        new=int((asked & (known == 0)).sum()),
-        tested=int(np.count_nonzero(tests)),
-        tests=int(tests.sum()),
+        new=int((asked & (known.sizes == 0)).sum()),
+        tested=int(np.count_nonzero(tests.sizes)),
+        tests=len(tests),
         cutoff=cutoff,
-    )
+    ).changed(ratings=len(ratings))
 
 
 class Estimator:
     def __init__(self, spec: Spec, scenario: Scenario) -> None:
         self._spec, self._scenario = spec, scenario
-        self._sizes = sizes_of(scenario, spec.cutoff)
+        self._sizes = _sizes_of(scenario, spec.cutoff)
         if spec.sweep == "active_fraction":  # the scenario is that of the first value
             self._sizes = self._sizes.changed(asked=self._sizes.users)
         self._segments = 1 + len(spec.segments.listed(scenario.population))

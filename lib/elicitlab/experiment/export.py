@@ -27,7 +27,7 @@ from elicitlab.strategies import Stage, Tree
 from elicitlab.strategies.fixed import subject_names
 from elicitlab.strategies.tree import END
 
-_MOST_FEATURES = 4000
+MOST_FEATURES = 4000
 """With more, the regression's part of the file would pass 50 MB."""
 
 
@@ -150,7 +150,7 @@ def _recommender(
     regression: Regression, screens: Sequence[tuple[QuestionKind, IndexArray]]
 ) -> questionnaire.Recommender:
     training, targets = regression.training, regression.targets
-    if sum(shown.size * len(kind.features) for kind, shown in screens) > _MOST_FEATURES:
+    if sum(shown.size * len(kind.features) for kind, shown in screens) > MOST_FEATURES:
         raise Refusal(
             "this questionnaire is too large to export; give it fewer `paths` or `questions`"
         )

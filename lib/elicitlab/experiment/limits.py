@@ -46,4 +46,6 @@ class SpecLimits(BaseModel, frozen=True):
 
     def _check(self, name: str, size: float, remedy: str) -> None:
         if size > (limit := getattr(self, name)):
-            raise Refusal(f"the limit on {name} is {limit:,g}, and this needs {size:,}; {remedy}")
+            raise Refusal(
+                f"the limit on {name} is {limit:,.12g}, and this needs {size:,}; {remedy}"
+            )

@@ -76,7 +76,7 @@ class Recommender(Component):
 
     def ranking_seconds(self, sizes: Sizes) -> float:
         """To make one user's lists."""
-        return 1e-9 * sizes.items + 1e-7 * sizes.cutoff
+        return 1e-9 * sizes.items + (1e-7 + 4e-9 * sizes.cutoff) * sizes.cutoff
 
     def regression_resources(
         self, sizes: Sizes, features: int, distinct: int, paths: int

@@ -162,7 +162,7 @@ class ModelScorer(Scorer):
 
     def resources(self, sizes: Sizes) -> Resources:
         turns = sizes.screens if sizes.new else 1
-        ranking = 1e-9 * sizes.asked * (sizes.items + sizes.subjects**2 / turns**2)
+        ranking = 1e-9 * sizes.asked * (sizes.items + 2 * (sizes.subjects / turns) ** 2)
         return Resources(30 * sizes.asked * sizes.subjects, turns * (sizes.model_seconds + ranking))
 
     def variants(self, sizes: Sizes) -> int:

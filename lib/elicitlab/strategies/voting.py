@@ -27,7 +27,7 @@ class Voting(Questionnaire):
         """A member lists as if it held an interview of `depth` questions."""
         listed = sizes.asked * self.depth
         votes = listed * len(self.members)
-        return super().resources(sizes) + Resources(70 * listed + 20 * votes, 1e-7 * votes)
+        return super().resources(sizes) + Resources(30 * listed + 20 * votes, 1e-7 * votes)
 
     def propose(self, view: View, users: IndexArray, count: int) -> IndexArray:
         ballots = np.hstack([member.propose(view, users, self.depth) for member in self.members])

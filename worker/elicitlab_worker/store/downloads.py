@@ -25,10 +25,11 @@ class Download(BaseModel, frozen=True):
     repeat: int = Field(0, description="Of an audit")
     strategy: str = Field("", description="Of a questionnaire")
     release: str = Field(default_factory=lambda: RELEASE, description="No other may serve it")
+    memory_gb: float = Field(8, description="The API's limit, which workers are not told otherwise")
 
     @property
     def key(self) -> str:
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
+        return hashlib.sha256(self.model_dump_json(exclude={"memory_gb"}).encode()).hexdigest()
 
 
 def find(store: Store, experiment: str, wanted: Download) -> DownloadRecord | None:

@@ -145,6 +145,7 @@ class ExperimentRecord(Record):
     units_pending: Mapped[Counter] = mapped_column(doc="Added, and not yet finished")
     units_begun: Mapped[float] = mapped_column(default=0, doc="The pending units' progress, summed")
     open_turns: Mapped[Counter]
+    estimated_seconds: Mapped[float | None]
     run_seconds: Mapped[float] = mapped_column(doc="The limit at the time of submission")
     turn_seconds: Mapped[float] = mapped_column(doc="The limit at the time of submission")
     turns_expire_at: Mapped[datetime | None]

@@ -1,5 +1,6 @@
 """The `download` job: makes a report, an audit or a questionnaire, and stores it."""
 
+import math
 from contextlib import suppress
 from functools import cached_property
 from tempfile import TemporaryFile
@@ -7,7 +8,14 @@ from typing import IO
 
 from elicitlab import report
 from elicitlab.errors import Refusal, unknown
-from elicitlab.experiment import audit_parts, export, units_by_arm, write_archive
+from elicitlab.experiment import (
+    SpecLimits,
+    audit_parts,
+    export,
+    export_resources,
+    units_by_arm,
+    write_archive,
+)
 from elicitlab.questionnaire import Questionnaire
 from elicitlab.results import Results
 from elicitlab.simulation import Unit
@@ -19,9 +27,13 @@ from elicitlab_worker.store.tables import Job
 from elicitlab_worker.store.traces import read_history
 from elicitlab_worker.work.units import finished_trace, require_this_engine
 
+EXPORT_SECONDS_IN_A_REPORT = 15.0
+"""A client waits a minute for a report, so it does without a questionnaire that takes longer."""
+
 
 def make_download(store: Store, job: Job) -> None:
-    wanted, experiment = Download.model_validate_json(job.payload or ""), _Experiment(store, job)
+    wanted = Download.model_validate_json(job.payload or "")
+    experiment = _Experiment(store, job, SpecLimits(memory_gb=wanted.memory_gb))
     if wanted.release != downloads.RELEASE:
         raise Refusal(
             f"the API is release {wanted.release}, and a worker is {downloads.RELEASE}; "
@@ -49,8 +61,9 @@ def make_download(store: Store, job: Job) -> None:
 class _Experiment:
     """The finished experiment of a job. Each part is loaded only if the download needs it."""
 
-    def __init__(self, store: Store, job: Job) -> None:
+    def __init__(self, store: Store, job: Job, limits: SpecLimits) -> None:
         self._store, self._job, self._id = store, job, str(job.experiment_id)
+        self._limits = limits
 
     def write(self, wanted: Download, file: IO[bytes]) -> None:
         match wanted.kind:
@@ -104,7 +117,7 @@ class _Experiment:
 
         write_archive(audit_parts(self._arms, dataset, repeat, history), file)
 
-    def _export(self, name: str) -> Questionnaire:
+    def _export(self, name: str, most_seconds: float = math.inf) -> Questionnaire:
         arms = {arm.name: arm for arm in self.summary.arms}
         if name not in arms:
             raise jobs.Absent(unknown("strategy", name, arms))
@@ -116,10 +129,15 @@ class _Experiment:
                 + (f"these can: {', '.join(others)}" if others else "try `informative` in a signup")
             )
         (length,) = (cost.best_length for cost in self.summary.costs if cost.strategy == name)
-        return export(name, self._arms[name], self._store.dataset(self._job.dataset_id), length)
+        dataset = self._store.dataset(self._job.dataset_id)
+        needed = export_resources(self._arms[name], dataset)
+        self._limits.check_memory(needed.bytes, "export fewer `paths`, `questions` or factors")
+        if needed.seconds > most_seconds:
+            raise Refusal("the export would take too long")
+        return export(name, self._arms[name], dataset, length)
 
     def _recommended(self) -> Questionnaire | None:
         with suppress(Refusal):  # a report can do without
             if name := self.summary.recommendation.strategy:
-                return self._export(name)
+                return self._export(name, EXPORT_SECONDS_IN_A_REPORT)
         return None

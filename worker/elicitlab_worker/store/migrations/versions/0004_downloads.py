@@ -1,4 +1,4 @@
-"""The reports, audits and questionnaires that workers make on request."""
+"""The files that workers make on request, and an estimate of each experiment's time."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,6 +8,7 @@ down_revision = "0003"
 
 
 def upgrade() -> None:
+    op.add_column("experiments", sa.Column("estimated_seconds", sa.Double(), nullable=True))
     op.create_table(
         "downloads",
         sa.Column("id", sa.Text(), nullable=False),
