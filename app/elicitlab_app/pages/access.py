@@ -1,13 +1,12 @@
-"""The guard of the pages: it takes a session in place of a token, and shows refusals as pages."""
+"""The guard of the pages: it takes a session in place of a token."""
 
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from elicitlab.errors import Refusal
 from elicitlab_app.guard import GuardedRoute, Handler
-from elicitlab_app.pages.rendering import redirect, render
+from elicitlab_app.pages.rendering import redirect
 from elicitlab_app.pages.sessions import Sessions
 from elicitlab_app.prefix import path_without_prefix
 from elicitlab_app.problems import Forbidden, Unauthorized
@@ -24,8 +23,6 @@ class PageRoute(GuardedRoute):
             wanted = f"{path_without_prefix(request)}?{request.url.query}".rstrip("?")
             after = wanted if request.method == "GET" else "/"
             return redirect("/sign-in?" + urlencode({"next": after}))
-        except Refusal as refusal:
-            return render(request, "refused.html", refusal)
 
     async def authenticate(self, request: Request) -> Caller:
         sessions: Sessions = request.app.state.sessions

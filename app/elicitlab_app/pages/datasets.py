@@ -1,17 +1,20 @@
-"""Upload a dataset, and see how it was read."""
+"""Upload a dataset, see how it was read, and delete it."""
 
 from collections.abc import Mapping
+from typing import Annotated
 
-from fastapi import Request, Response
+from fastapi import Form, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from elicitlab.data.reading import ReadOptions
 from elicitlab.errors import Refusal
-from elicitlab_app.actions import datasets
+from elicitlab_app.actions import datasets, experiments
+from elicitlab_app.actions.paging import PAGE
 from elicitlab_app.guard import CurrentCaller, needs
+from elicitlab_app.pages import faults, queries
 from elicitlab_app.pages.access import page_router
 from elicitlab_app.pages.rendering import redirect, render
-from elicitlab_app.problems import parse
+from elicitlab_app.problems import Conflict, parse
 from elicitlab_app.routes.datasets import UploadForm, upload_dataset
 from elicitlab_app.service import Caller
 
@@ -23,6 +26,7 @@ _CHOICES = {
     "date_order": ("dmy", "mdy"),
     "skip_bad_rows": ("true",),
 }
+_FIELDS = {name: name for name in UploadForm.model_fields}
 
 
 @router.get("/datasets")
@@ -50,6 +54,33 @@ def dataset_page(request: Request, caller: CurrentCaller, id: str) -> Response:
     return render(request, "dataset.html", dataset=datasets.get(caller, id=id))
 
 
+@router.get("/datasets/{id}/delete")
+@needs("write")
+def confirmation_page(request: Request, caller: CurrentCaller, id: str) -> Response:
+    return _confirmation(request, caller, id)
+
+
+@router.post("/datasets/{id}/delete")
+@needs("write")
+def delete_page(
+    request: Request, caller: CurrentCaller, id: str, newest: Annotated[str, Form()] = ""
+) -> Response:
+    """`newest` is the newest experiment that the confirmation named."""
+    if max(queries.experiments_on(caller, id), default="") > newest:
+        unseen = Conflict("an experiment was started on it meanwhile; look at the list again")
+        return _confirmation(request, caller, id, unseen)
+    datasets.delete(caller, id=id, with_experiments=bool(newest))
+    return redirect("/datasets")
+
+
+def _confirmation(
+    request: Request, caller: Caller, id: str, refusal: Refusal | None = None
+) -> Response:
+    dataset, ids = datasets.get(caller, id=id), queries.experiments_on(caller, id)
+    named = [experiments.get(caller, id=each) for each in ids[:PAGE]]
+    return render(request, "delete.html", refusal, dataset=dataset, named=named, count=len(ids))
+
+
 def _listing(
     request: Request,
     caller: Caller,
@@ -61,6 +92,7 @@ def _listing(
         request,
         "datasets.html",
         refusal,
+        faults=faults.by_field(refusal, _FIELDS) if refusal else {},
         page=datasets.newest(caller, cursor=cursor),
         options=ReadOptions.model_fields,
         choices=_CHOICES,

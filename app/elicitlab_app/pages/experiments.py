@@ -1,17 +1,23 @@
 """Follow experiments, cancel them, and open their results."""
 
+import re
 from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import Annotated, Literal, get_args
 
-from fastapi import Request, Response
+from fastapi import Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel
 
-from elicitlab.api import ENDED
-from elicitlab.report import charts
-from elicitlab_app.actions import experiments
+from elicitlab.api import ENDED, Status
+from elicitlab.report import charts, file_name
+from elicitlab_app.actions import experiments, results
 from elicitlab_app.actions.results import RowFilter
 from elicitlab_app.guard import CurrentCaller, needs
+from elicitlab_app.pages import queries
 from elicitlab_app.pages.access import page_router
 from elicitlab_app.pages.rendering import headers, redirect, render
+from elicitlab_app.pages.spec_form import QUESTIONS
 from elicitlab_app.problems import NotFound
 from elicitlab_app.routes import results as api
 from elicitlab_app.service import Caller
@@ -27,14 +33,32 @@ _DOWNLOADS: dict[str, Callable[[Caller, str], Awaitable[Response]]] = {
 }
 
 
+class ListQuery(BaseModel):
+    status: Status | Literal[""] = ""
+    label: str = ""
+    cursor: str | None = None
+
+
 @router.get("/")
+@router.get("/experiments")
 @needs("read")
 def experiments_page(
-    request: Request, caller: CurrentCaller, cursor: str | None = None
+    request: Request, caller: CurrentCaller, query: Annotated[ListQuery, Query()]
 ) -> Response:
-    page = experiments.newest(caller, cursor=cursor)
-    live = any(experiment.status not in ENDED for experiment in page.items)
-    return render(request, "experiments.html", page=page, live=live)
+    labels = [query.label.partition("=")[::2]] if query.label else []
+    page = experiments.newest(
+        caller, status=query.status or None, labels=labels, cursor=query.cursor
+    )
+    return render(
+        request,
+        "experiments.html",
+        page=page,
+        form=query.model_dump(exclude={"cursor"}),
+        questions=QUESTIONS,
+        statuses=get_args(Status),
+        labels=queries.labels(caller),
+        dataset_names=queries.dataset_names(caller, page.items),
+    )
 
 
 @router.get("/experiments/{id}")
@@ -45,7 +69,9 @@ def experiment_page(request: Request, caller: CurrentCaller, id: str) -> Respons
         request,
         "experiment.html",
         experiment=experiment,
+        dataset_name=queries.dataset_names(caller, [experiment])[id],
         live=experiment.status not in ENDED,
+        summary=results.summary(caller, id=id) if experiment.status == "succeeded" else None,
         downloads=_DOWNLOADS,
     )
 
@@ -60,7 +86,7 @@ def cancel_page(caller: CurrentCaller, id: str) -> Response:
 @needs("read")
 async def report_page(caller: CurrentCaller, id: str) -> Response:
     response = await api.get_report_html(caller, id)
-    response.headers.update(headers(charts.policy(), framed_by="'self'"))
+    response.headers.update(headers(charts.policy()))
     return response
 
 
@@ -69,6 +95,18 @@ async def report_page(caller: CurrentCaller, id: str) -> Response:
 async def download(caller: CurrentCaller, id: str, name: str) -> Response:
     if name not in _DOWNLOADS:
         raise NotFound(f"an experiment has these files: {', '.join(_DOWNLOADS)}")
-    response = await _DOWNLOADS[name](caller, id)
+    return await _as_attachment(caller, id, await _DOWNLOADS[name](caller, id), name)
+
+
+@router.get("/experiments/{id}/questionnaire")
+@needs("read")
+async def export(caller: CurrentCaller, id: str, strategy: str) -> Response:
+    response = await api.get_questionnaire(caller, id, strategy)
+    words = re.findall(r"\w+", strategy[:40], re.ASCII)
+    return await _as_attachment(caller, id, response, "-".join([*words, "questionnaire.json"]))
+
+
+async def _as_attachment(caller: Caller, id: str, response: Response, suffix: str) -> Response:
+    name = file_name(await run_in_threadpool(results.summary, caller, id=id), suffix)
     response.headers.update(headers() | {"Content-Disposition": f'attachment; filename="{name}"'})
     return response

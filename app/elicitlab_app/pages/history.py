@@ -1,28 +1,29 @@
-"""A metric across the experiments with one label, such as a branch's."""
+"""A metric across the experiments with one label, such as a branch's, and two runs compared."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
-from fastapi import Request, Response
+from fastapi import Query, Request, Response
 from pydantic import BaseModel
 
-from elicitlab.analysis.pairing import MUST_MATCH
+from elicitlab.analysis import pairing
 from elicitlab.api import Experiment
+from elicitlab.errors import Refusal
 from elicitlab.metrics import METRICS
 from elicitlab.report import charts, wording
 from elicitlab.report.blocks import say
 from elicitlab.report.figures.figure import CHANGE, Figure
-from elicitlab.results import Effect, Group, Row
+from elicitlab.results import Effect, Group, Reference, Row, SpecDifference
 from elicitlab_app.actions import experiments, results
 from elicitlab_app.actions.results import RowFilter
 from elicitlab_app.guard import CurrentCaller, needs
+from elicitlab_app.pages import queries
 from elicitlab_app.pages.access import page_router
-from elicitlab_app.pages.rendering import render
+from elicitlab_app.pages.rendering import render, shortened
 from elicitlab_app.problems import parse
 from elicitlab_app.service import Caller
 
 router = page_router()
-
-_HEADLINE = RowFilter(round="null", segment="null")
 
 
 class HistoryQuery(BaseModel):
@@ -36,23 +37,23 @@ class HistoryQuery(BaseModel):
 class HistoryEntry:
     number: int
     experiment: Experiment
+    dataset: str
     rows: list[Row]
-    changed: list[str]
-    """The spec's keys that differ from the run before, and make the two incomparable."""
+    changes: list[SpecDifference]
+    """Since the entry before."""
 
 
 @router.get("/history")
 @needs("read")
 def history_page(request: Request, caller: CurrentCaller) -> Response:
     choice = parse(HistoryQuery, dict(request.query_params))
-    recent = experiments.newest(caller, status="succeeded", limit=200).items
-    labels = list(dict.fromkeys("=".join(pair) for one in recent for pair in one.labels.items()))
-    choice.label = choice.label or next(iter(labels), "")
+    labels = {label: runs for label, runs in queries.labels(caller).items() if runs}
+    choice.label = choice.label or max(labels, key=lambda label: labels[label] > 1, default="")
     label = choice.label.partition("=")[::2]
     found = experiments.newest(caller, status="succeeded", labels=[label]).items
     metrics = list(dict.fromkeys(name for one in found for name in one.spec["metrics"]))
     if metrics and choice.metric not in metrics:
-        choice.metric = results.document(caller, id=found[0].id, where=_HEADLINE)["lead_metric"]
+        choice.metric = results.summary(caller, id=found[0].id).lead_metric
     runs = _runs(
         caller, [one for one in found[::-1] if choice.metric in one.spec["metrics"]], choice
     )
@@ -60,28 +61,48 @@ def history_page(request: Request, caller: CurrentCaller) -> Response:
     return render(
         request,
         "history.html",
-        choice=choice,
+        form=choice.model_dump(),
         labels=labels,
         metrics=metrics,
-        wording=wording,
         runs=runs,
         figures=figures,
         data=charts.pack(figures, [], (row.strategy for run in runs for row in run.rows)),
     )
 
 
+@router.get("/history/compare")
+@needs("read")
+def comparison_page(
+    request: Request, caller: CurrentCaller, run: Annotated[list[str], Query(default_factory=list)]
+) -> Response:
+    if len(run) != 2:
+        raise Refusal("tick exactly two runs to compare")
+    earlier, later = pair = [experiments.get(caller, id=id) for id in sorted(run)]
+    comparison = results.compare(caller, body={"a": earlier.id, "b": later.id})
+    return render(
+        request,
+        "comparison.html",
+        pair=pair,
+        dataset_names=queries.dataset_names(caller, pair),
+        comparison=comparison,
+        differences=[
+            one for one in comparison.differences if (one.segment, one.effect) == (None, "learning")
+        ],
+    )
+
+
 def _runs(
     caller: Caller, oldest_first: list[Experiment], choice: HistoryQuery
 ) -> list[HistoryEntry]:
-    where = _HEADLINE.model_copy(update=choice.model_dump(exclude={"label"}))
+    where = RowFilter(round="null", segment="null", **choice.model_dump(exclude={"label"}))
+    numbers = queries.run_numbers(caller, choice.label.partition("=")[::2], oldest_first)
+    names = queries.dataset_names(caller, oldest_first)
     runs = []
-    for n, experiment in enumerate(oldest_first):
-        rows = map(
-            Row.model_validate, results.document(caller, id=experiment.id, where=where)["rows"]
-        )
-        before = oldest_first[max(n - 1, 0)].spec
-        changed = [key for key in MUST_MATCH if before[key] != experiment.spec[key]]
-        runs.append(HistoryEntry(n + 1, experiment, list(rows), changed))
+    for before, one in zip(oldest_first[:1] + oldest_first, oldest_first, strict=False):
+        rows = list(results.rows(caller, id=one.id, where=where))
+        specs = (Reference(spec=each.spec, samples=[]) for each in (before, one))
+        changes = pairing.compare(*specs).spec_differences
+        runs.append(HistoryEntry(numbers[one.id], one, names[one.id], rows, changes))
     return runs
 
 
@@ -90,7 +111,7 @@ def _figures(runs: list[HistoryEntry], choice: HistoryQuery) -> list[Figure]:
         "Change from asking nothing",
         say("Each run against its own baseline, oldest first."),
         "lines",
-        ("", "strategy", "run", *CHANGE[:3]),
+        ("dataset", "strategy", "run", *CHANGE[:3]),
         interval=True,
         glossary={
             choice.metric: wording.meaning(METRICS[choice.metric].info),
@@ -100,14 +121,22 @@ def _figures(runs: list[HistoryEntry], choice: HistoryQuery) -> list[Figure]:
     )
     level = Figure(
         "The metric itself",
-        say("It also moves with the recommender and the data."),
+        say("It also moves with the recommender."),
         "lines",
-        ("", "strategy", "run", "value", "baseline"),
+        ("dataset", "strategy", "run", "value", "baseline"),
         zero=False,
     )
-    for run in runs:
+    for run, panel in zip(runs, _panels(runs), strict=True):
         for row in run.rows:
             if row.change_pct is not None:
-                change.add("", row.strategy, run.number, row.change_pct, row.ci_low, row.ci_high)
-                level.add("", row.strategy, run.number, row.value, row.baseline)
+                change.add(panel, row.strategy, run.number, row.change_pct, row.ci_low, row.ci_high)
+                level.add(panel, row.strategy, run.number, row.value, row.baseline)
     return [change, level]
+
+
+def _panels(runs: list[HistoryEntry]) -> list[str]:
+    """The title of each run's panel. Other data gets another panel, so no line joins the two."""
+    hashes = [run.experiment.spec["dataset_hash"] for run in runs]
+    first = {hash: runs[hashes.index(hash)] for hash in hashes}
+    since = ", from run {}" if len(first) > 1 else ""
+    return [shortened(first[hash].dataset) + since.format(first[hash].number) for hash in hashes]

@@ -1,114 +1,176 @@
-"""Start an experiment, from a short form or a pasted spec."""
+"""Start an experiment: from the form, from a pasted spec, or as an earlier one again."""
 
 from contextlib import suppress
+from functools import cache
 from typing import Annotated, Any
 
-import yaml
-from fastapi import Form, Request, Response
-from pydantic import BaseModel
+from fastapi import Depends, Request, Response
+from pydantic_core import to_json, to_jsonable_python
 
-from elicitlab.catalogue import catalogue
-from elicitlab.client.specs import externals, parse_spec
-from elicitlab.errors import Refusal
+from elicitlab.api import Dataset
+from elicitlab.client.specs import externals
+from elicitlab.errors import Refusal, unknown
+from elicitlab.models import RECOMMENDERS
+from elicitlab.protocols import PROTOCOLS
+from elicitlab.strategies import STRATEGIES
 from elicitlab_app.actions import datasets, experiments
 from elicitlab_app.guard import CurrentCaller, needs
-from elicitlab_app.limits import Limits
+from elicitlab_app.pages import faults, pasted_spec, spec_form
 from elicitlab_app.pages.access import page_router
-from elicitlab_app.pages.rendering import redirect, render
-from elicitlab_app.service import Caller
+from elicitlab_app.pages.rendering import as_yaml, redirect, render
+from elicitlab_app.pages.spec_form import QUESTIONS, Form
+from elicitlab_app.service import Caller, digest
 
 router = page_router()
 
-_LONGEST_SPEC = 50_000
-_TICKED_AT_FIRST = ["popularity", "highest_predicted", "random"]
+
+async def _posted(request: Request) -> Form:
+    return await request.form(max_files=0)
 
 
-class LaunchForm(BaseModel):
-    """The fields of both forms, as they were typed. `Spec` does the checking."""
-
-    dataset: str = ""
-    strategies: list[str] = []
-    protocol: str = "holdout"
-    known_count: str = ""
-    questions: str = "5"
-    repeats: str = "10"
-    label: str = ""
-    spec: str = ""
+Posted = Annotated[Form, Depends(_posted)]
 
 
 @router.get("/experiments/new")
 @needs("write")
-def launch_page(request: Request, caller: CurrentCaller, dataset: str = "") -> Response:
-    return _forms(request, caller, LaunchForm(dataset=dataset, strategies=_TICKED_AT_FIRST))
+def form_page(request: Request, caller: CurrentCaller) -> Response:
+    ticked = [
+        ("strategies", name) for name in QUESTIONS[_question(request.query_params)].strategies
+    ]
+    form = Form([*request.query_params.multi_items(), *ticked, ("kinds", "rate")])
+    return _form_page(request, caller, form)
 
 
 @router.post("/experiments/new")
 @needs("write")
-def launch(
-    request: Request, caller: CurrentCaller, form: Annotated[LaunchForm, Form()]
-) -> Response:
+def run_form(request: Request, caller: CurrentCaller, form: Posted) -> Response:
     try:
-        spec = _from_text(form.spec, caller.service.limits) if form.spec else _from_fields(form)
-        if form.dataset:
-            spec["dataset"] = _name_or_id(caller, form.dataset)
-        experiment = experiments.submit(caller, spec=spec)
+        dataset = datasets.get(caller, id=form.get("dataset", ""))
+        spec = {"dataset": _name_or_id(dataset), **spec_form.to_spec(form)}
+        if "as_text" in form:
+            return _spec_page(request, caller, Form(spec=as_yaml(spec)))
+        return _start(caller, spec, form)
     except Refusal as refusal:
-        return _forms(request, caller, form, refusal)
-    return redirect(f"/experiments/{experiment.id}")
+        return _form_page(request, caller, form, refusal)
 
 
-def _forms(
-    request: Request, caller: Caller, form: LaunchForm, refusal: Refusal | None = None
-) -> Response:
-    ready = [one for one in datasets.newest(caller, limit=200).items if one.status == "ready"]
-    return render(request, "launch.html", refusal, form=form, datasets=ready, catalogue=catalogue())
+@router.get("/experiments/paste")
+@needs("write")
+def spec_page(request: Request, caller: CurrentCaller, like: str | None = None) -> Response:
+    form = Form(spec=as_yaml(_spec_of(caller, like))) if like else request.query_params
+    return _spec_page(request, caller, form)
 
 
-def _from_fields(form: LaunchForm) -> dict[str, Any]:
-    several = [number.strip() for number in form.questions.split(",")]
-    key, _, value = form.label.partition("=")
-    if form.label and not value:
-        raise Refusal("write the label as `key=value`, such as `branch=main`")
-    known = {"known_count": form.known_count} if form.known_count else {}
-    return {
-        "strategies": form.strategies,
-        "protocol": {"type": form.protocol, **known},
-        "questions": {"sweep": several} if len(several) > 1 else several[0],
-        "repeats": form.repeats,
-        "labels": {key.strip(): value.strip()} if form.label else {},
-    }
+@router.post("/experiments/paste")
+@needs("write")
+def run_spec(request: Request, caller: CurrentCaller, form: Posted) -> Response:
+    text, chosen = form.get("spec", ""), form.get("dataset")
+    try:
+        spec = pasted_spec.read(text, caller.service.limits)
+    except Refusal as refusal:
+        return _spec_page(request, caller, form, refusal, refusal.message)
+    try:
+        return _start(caller, _on_dataset(caller, spec, chosen) if chosen else spec, form)
+    except Refusal as refusal:
+        return _spec_page(request, caller, form, refusal, pasted_spec.located(refusal, text))
 
 
-def _from_text(text: str, limits: Limits) -> dict[str, Any]:
-    """Read as the command line reads a file."""
-    _check_before_loading(text, limits)
-    spec = parse_spec(text, "the text")
+@router.post("/experiments/{id}/again")
+@needs("write")
+def run_again(caller: CurrentCaller, id: str, form: Posted) -> Response:
+    return _start(caller, _spec_of(caller, id), form)
+
+
+def _start(caller: Caller, spec: dict[str, Any], form: Form) -> Response:
+    """A form has a random `once`, so that sending it twice unchanged starts one experiment."""
     for name, _ in externals(spec):
         raise Refusal(
             f"{name!r} is external, and a page cannot answer for it; use the command line"
         )
-    return spec
+    spec = to_jsonable_python(spec, bytes_mode="base64")  # YAML has more types than JSON
+    key = digest(form["once"] + to_json(spec).decode()) if "once" in form else None
+    experiment = experiments.submit(caller, spec=spec, idempotency_key=key)
+    return redirect(f"/experiments/{experiment.id}")
 
 
-def _check_before_loading(text: str, limits: Limits) -> None:
-    """YAML is slow to read, very slow when it is deep, and aliases can expand to any size."""
-    if len(text) > _LONGEST_SPEC:
-        raise Refusal(f"the spec is over {_LONGEST_SPEC:,} characters; use the command line")
-    depth = 0
-    with suppress(yaml.YAMLError):  # `parse_spec` will say what is wrong
-        for event in yaml.parse(text):
-            depth += isinstance(event, yaml.CollectionStartEvent)
-            depth -= isinstance(event, yaml.CollectionEndEvent)
-            limits.check_depth(depth)
-            if isinstance(event, yaml.AliasEvent):
-                raise Refusal("a pasted spec may hold no YAML alias; write it out in full")
+def _spec_of(caller: Caller, id: str) -> dict[str, Any]:
+    """An experiment's spec, for the same dataset and today's engine."""
+    experiment = experiments.get(caller, id=id)
+    dataset = datasets.get(caller, id=experiment.dataset)
+    pins = "dataset_hash", "engine_version"
+    spec = {key: value for key, value in experiment.spec.items() if key not in pins}
+    return spec | {"dataset": _name_or_id(dataset)}
 
 
-def _name_or_id(caller: Caller, id: str) -> str:
-    """The name, which reads better in a report, unless a newer upload has taken that name."""
+def _on_dataset(caller: Caller, spec: dict[str, Any], id: str) -> dict[str, Any]:
     dataset = datasets.get(caller, id=id)
-    try:
-        current = datasets.resolve(caller, id_or_name=dataset.name) == id
-    except Refusal:
-        current = False
-    return dataset.name if current else id
+    if spec.get("dataset", id) not in (id, *dataset.names):
+        raise Refusal(
+            'this is not the dataset chosen below; remove the key, or choose "the one that the '
+            'spec names"',
+            field="dataset",
+        )
+    return {"dataset": _name_or_id(dataset), **spec}
+
+
+def _name_or_id(dataset: Dataset) -> str:
+    """The name, which reads better in a report, unless a newer upload has taken that name."""
+    return dataset.name if dataset.name in dataset.names else dataset.id
+
+
+def _question(form: Form) -> str:
+    if (question := str(form.get("question", "signup"))) not in QUESTIONS:
+        raise Refusal(unknown("question", question, QUESTIONS))
+    return question
+
+
+def _form_page(
+    request: Request, caller: Caller, form: Form, refusal: Refusal | None = None
+) -> Response:
+    question = _question(form)
+    return render(
+        request,
+        "launch.html",
+        refusal,
+        faults=faults.by_field(refusal, spec_form.fields_of(form)) if refusal else {},
+        form=form,
+        question=question,
+        questions=QUESTIONS,
+        protocol=PROTOCOLS.classes[question],
+        datasets=_ready(caller, form),
+        strategies=_strategies(),
+        recommenders=[name for name, one in RECOMMENDERS.classes.items() if not one.external],
+    )
+
+
+def _spec_page(
+    request: Request, caller: Caller, form: Form, refusal: Refusal | None = None, fault: str = ""
+) -> Response:
+    return render(
+        request,
+        "paste.html",
+        refusal,
+        faults={"spec": fault} if refusal else {},
+        form=form,
+        questions=QUESTIONS,
+        datasets=_ready(caller, form),
+    )
+
+
+def _ready(caller: Caller, form: Form) -> list[Dataset]:
+    """The newest datasets, and the chosen one however old it is."""
+    listed = datasets.newest(caller, limit=200).items
+    if form.get("dataset") not in (None, "", *(one.id for one in listed)):
+        listed.append(datasets.get(caller, id=form["dataset"]))
+    return [one for one in listed if one.status == "ready"]
+
+
+@cache
+def _strategies() -> dict[str, str]:
+    """The built-in ones that a bare name is enough for, each with its description's first part."""
+    offered = {}
+    for name, description, _ in STRATEGIES.describe():
+        with suppress(ValueError):
+            if not STRATEGIES.parse(name).external:
+                offered[name] = description.partition("\n\n")[0]
+    return offered

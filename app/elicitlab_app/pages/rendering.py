@@ -1,5 +1,7 @@
 """Templates, with the report's look, and the headers that every page carries."""
 
+import re
+import secrets
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -9,8 +11,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 
 from elicitlab.errors import Refusal
-from elicitlab.report import charts
-from elicitlab.report.blocks import marked
+from elicitlab.report import charts, wording
 from elicitlab.report.html import TEMPLATES
 from elicitlab_app.prefix import path_without_prefix
 from elicitlab_app.problems import HttpRefusal
@@ -23,33 +24,51 @@ _POLICY = (
     "connect-src 'self'; frame-src 'self'; form-action 'self'; base-uri 'none'"
 )
 _STATIC = files("elicitlab_app.pages") / "static"
-_SCRIPTS = "live", "frame"
+_CODE = re.compile("`([^`]+)`")
+_SCRIPTS = "update", "live", "forms", "frame"
 
 
 @cache
 def _templates(prefix: str) -> Environment:
-    """Links begin with `prefix`. It is a global, because imported macros see no other variable."""
+    """Links begin with `prefix`."""
     loaders = [PackageLoader("elicitlab_app.pages"), PackageLoader("elicitlab.report")]
     templates = TEMPLATES.overlay(loader=ChoiceLoader(loaders))
-    templates.filters = templates.filters | {"marked": marked}
-    templates.globals = {**templates.globals, "prefix": prefix}
+    templates.filters = templates.filters | {"short": shortened, "split_code": _CODE.split}
+    helpers = {"prefix": prefix, "wording": wording, "random_key": secrets.token_hex}
+    templates.globals = {**templates.globals, **helpers}
     return templates
 
 
-def headers(policy: str = _POLICY, framed_by: str = "'none'") -> dict[str, str]:
+def shortened(name: str, most: int = 60) -> str:
+    """A name that can be seen and clicked, and that leaves room for others.
+
+    >>> shortened(" "), shortened("abcdefgh", 6)
+    ('(blank name)', 'abc…gh')
+    """
+    if not any(letter.isprintable() and letter != " " for letter in name):
+        return "(blank name)"
+    return name if len(name) <= most else f"{name[: most - most // 3 - 1]}…{name[-(most // 3) :]}"
+
+
+def as_yaml(spec: dict[str, Any]) -> str:
+    return str(TEMPLATES.call_filter("yaml", spec))
+
+
+def headers(policy: str = _POLICY) -> dict[str, str]:
     return {
-        "Content-Security-Policy": f"{policy}; frame-ancestors {framed_by}",
+        "Content-Security-Policy": f"{policy}; frame-ancestors 'self'",
         "Referrer-Policy": "same-origin",
         "Cache-Control": "no-store",
     }
 
 
 def render(request: Request, name: str, refusal: Refusal | None = None, **context: Any) -> Response:
-    """With a `refusal`, the page shows it and takes its status."""
+    """With a `refusal`, the page takes its status, and shows it on top unless `faults` place it."""
+    context = {"form": {}, "faults": {"": refusal.message} if refusal else {}} | context
     caller = getattr(request.state, "caller", None)
     template = _templates(request.scope["root_path"]).get_template(name)
     text = template.render(
-        context, refusal=refusal, right=caller and caller.right, path=path_without_prefix(request)
+        context, right=caller and caller.right, path=path_without_prefix(request)
     )
     status = getattr(refusal, "status", HttpRefusal.status) if refusal else 200
     return HTMLResponse(text, status, headers())

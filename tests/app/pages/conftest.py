@@ -1,7 +1,42 @@
-import pytest
+import shutil
+from contextlib import closing
 
-from tests.report.browsing import browser, page  # noqa: F401
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.report.browsing import QUIET, page  # noqa: F401
 from tests.servers import Http
+
+# Neither browser can look up a name, so their background services reach nothing.
+LAUNCH_OPTIONS = {
+    "chromium": {
+        "args": [
+            *(f"--disable-{feature}" for feature in QUIET),
+            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        ]
+    },
+    "firefox": {
+        "channel": "moz-firefox",  # the stock browser, over WebDriver BiDi
+        "firefox_user_prefs": {
+            "network.dns.disabled": True,
+            "network.proxy.type": 0,
+            "network.captive-portal-service.enabled": False,
+            "dom.push.connection.enabled": False,
+        },
+    },
+}
+
+
+@pytest.fixture(scope="module", params=LAUNCH_OPTIONS)
+def browser(request):
+    name = request.param
+    if not (program := shutil.which(name) or shutil.which(f"{name}-esr")):
+        pytest.skip(f"install {name} to test in it")
+    with (
+        sync_playwright() as playwright,
+        closing(playwright[name].launch(executable_path=program, **LAUNCH_OPTIONS[name])) as one,
+    ):
+        yield one
 
 
 @pytest.fixture

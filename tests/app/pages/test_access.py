@@ -1,4 +1,5 @@
 import asyncio
+import re
 import time
 from types import SimpleNamespace
 
@@ -12,8 +13,12 @@ from elicitlab_app.problems import Unauthorized
 from elicitlab_app.service import Service
 
 PAGES = ["/", "/datasets", "/datasets/x", "/experiments/new", "/experiments/x", "/history"]
-PAGES += ["/experiments/x/report", "/experiments/x/files/results.json"]
-POSTS = ["/datasets", "/experiments/new", "/experiments/x/cancel"]
+PAGES += ["/experiments/x/report", "/experiments/x/files/results.json", "/experiments"]
+PAGES += ["/experiments/x/questionnaire?strategy=popularity", "/experiments/paste"]
+PAGES += ["/datasets/x/delete", "/history/compare"]
+POSTS = ["/datasets", "/experiments/new", "/experiments/x/cancel", "/experiments/x/again"]
+POSTS += ["/experiments/paste", "/datasets/x/delete"]
+BUTTON = r'class="button.*?>(.*?)<'
 
 
 def test_every_page_needs_a_session(visitor):
@@ -130,9 +135,9 @@ def test_a_read_token_sees_all_and_changes_nothing(visitor, team, reader, waitin
     visitor.sign_in(reader.token)
     for path in "/", "/datasets", f"/datasets/{team.dataset}", f"/experiments/{id}":
         reply = visitor.get(path)
-        assert reply.status_code == 200 and 'class="button' not in reply.text
-    for path in "/datasets", "/experiments/new", f"/experiments/{id}/cancel":
-        assert "needs a write token" in visitor.post(path).text
+        assert reply.status_code == 200 and set(re.findall(BUTTON, reply.text)) <= {"Filter"}
+    for path in POSTS:
+        assert "needs a write token" in visitor.post(path.replace("/x", f"/{id}")).text
     assert team.status(id)["status"] == "waiting"
 
 
@@ -141,18 +146,24 @@ def test_another_project_sees_nothing(visitor, team, stranger):
     visitor.sign_in(stranger.token)
     paths = [path.replace("/x", f"/{id}") for path in PAGES if "/experiments/x" in path]
     replies = [*map(visitor.get, paths), visitor.get(f"/datasets/{team.dataset}")]
-    replies.append(visitor.post(f"/experiments/{id}/cancel"))
+    replies += [visitor.post(f"/experiments/{id}/{action}") for action in ("cancel", "again")]
+    replies += [
+        visitor.request(verb, f"/datasets/{team.dataset}/delete") for verb in ("GET", "POST")
+    ]
+    replies += map(
+        visitor.get, [f"/experiments/paste?like={id}", f"/history/compare?run={id}&run={id}"]
+    )
     replies.append(visitor.post("/experiments/new", data={"dataset": team.dataset}))
     assert {reply.status_code for reply in replies} == {404}
     for path in "/", "/datasets", "/history", "/history?label=branch=secret":
         text = visitor.get(path).text
         assert id not in text and team.dataset not in text
+    assert "secret" not in visitor.get("/").text + visitor.get("/history").text
 
 
 def test_every_page_has_a_policy(writer, team):
     id = team.run()
     for path in *PAGES, "/sign-in", f"/experiments/{id}/report":
         policy = writer.get(path).headers["content-security-policy"]
-        framed_by = "'self'" if path == f"/experiments/{id}/report" else "'none'"
-        assert "default-src 'none'" in policy and f"frame-ancestors {framed_by}" in policy
+        assert "default-src 'none'" in policy and "frame-ancestors 'self'" in policy
         assert "unsafe" not in policy.partition("script-src")[2].partition(";")[0]

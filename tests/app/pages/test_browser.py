@@ -1,11 +1,14 @@
-"""The pages as a person uses them."""
+"""The pages as a person uses them, in Chromium and in Firefox."""
 
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.app.pages.journey import MARKUP, sign_in, upload_run_and_open_the_report
+from tests.app.pages.journey import MARKUP, sign_in, upload_run_and_see_the_report
+from tests.servers import wait_until
+
+PHONE = {"width": 360, "height": 640}
 
 
 @pytest.fixture
@@ -13,48 +16,126 @@ def enter(page, service):
     """Signs in on the way to a page. All that follows must be quiet, and stay on this host."""
 
     yield lambda token, path="/": sign_in(page, service.url + path, token)
-    assert (page.complaints, page.hosts) == ([], {urlsplit(service.url).netloc})
+    # Chromium logs each refusal and each lost connection.
+    complaints = [text for text in page.complaints if "Failed to load resource" not in text]
+    assert (complaints, page.hosts - {""}) == ([], {urlsplit(service.url).netloc})
 
 
 def fits(page):
     return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
 def test_from_sign_in_through_upload_and_run_to_the_report(page, enter, stranger, tmp_path):
     enter(stranger.token)
-    upload_run_and_open_the_report(page, tmp_path)
+    upload_run_and_see_the_report(page, tmp_path)
+    assert len(stranger.json("GET", "/experiments")["items"]) == 1
+    page.set_viewport_size(PHONE)
+    overflow = "frame => frame.contentDocument.documentElement.scrollHeight - frame.clientHeight"
+    wait_until(lambda: page.locator("iframe").evaluate(overflow) == 0, 10)
+    assert fits(page)
 
 
-def test_progress_is_live_and_can_be_cancelled(page, enter, team, waiting):
+def test_an_upload_outlasts_a_refusal_and_the_session(page, enter, team, tmp_path):
+    files = {
+        "ratings": "user,item,rating,time\na,x,5,01/02/2024\nb,y,3,03/02/2024\n",
+        "items": "item,title\nx,Xanadu\ny,Yojimbo\n",
+        "users": "user,country\na,DE\nb,FR\n",
+    }
+    enter(team.token, "/datasets")
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+        page.set_input_files(f"[name={name}]", tmp_path / name)
+    page.fill("[name=name]", " ")
+    press(page, "Upload")
+    page.locator(".faulty [name=date_order]").select_option("dmy")
+
+    session = page.context.cookies()
+    page.context.clear_cookies()
+    press(page, "Upload")
+    expect(page.get_by_role("link", name="Sign in in a new tab")).to_be_visible()
+    page.context.add_cookies(session)
+    press(page, "Upload")
+    expect(page.locator("h1")).to_contain_text("(blank name)")
+    expect(page.get_by_role("cell", name="Xanadu")).to_be_visible()
+
+    page.get_by_role("link", name="New experiment").click()
+    page.get_by_role("checkbox", name="country").check()
+    page.select_option("[name=dataset]", team.dataset)
+    expect(page.locator("[name=segments]")).to_have_count(0)
+
+
+def test_a_run_is_followed_cancelled_and_deleted_with_its_dataset(page, enter, team, waiting):
     first, second = waiting(), waiting()
     enter(team.token, f"/experiments/{first}")
-    expect(page.locator("[data-live]")).to_contain_text("Your own code has to answer")
+    progress, offline = page.get_by_text("Your own code"), page.get_by_text("does not answer")
+    expect(progress).to_be_visible()
+    page.route(page.url, lambda route: route.abort())
+    expect(offline).to_be_visible()
+    expect(progress).to_be_hidden()
+    page.unroute_all()
     team.post(f"/v1/experiments/{first}/cancel")
     expect(page.locator("h1")).to_contain_text("cancelled", timeout=20_000)
 
     page.goto(page.url.replace(first, second))
-    page.get_by_role("button", name="Cancel").click()
+    press(page, "Cancel")
     expect(page.locator("h1")).to_contain_text("cancelled")
-    assert team.status(second)["status"] == "cancelled"
+    page.get_by_role("link", name="ratings").click()
+    page.get_by_role("link", name="Delete").click()
+    expect(page.get_by_role("link", name="external")).to_have_count(2)
+    press(page, "Delete it and 2 experiments")
+    expect(page.get_by_text("No datasets yet")).to_be_visible()
 
 
-def test_a_label_leads_to_its_history(page, enter, team, reader):
-    page.set_viewport_size({"width": 360, "height": 700})
+def test_the_list_filters_and_shows_new_runs_without_moving(page, enter, team):
+    def cancelled(label):
+        strategies = [{"type": "external", "name": "w" * 200}]
+        id = team.submit(strategies=strategies, repeats=1, labels={"w" * 200: label})
+        return team.json("POST", f"/experiments/{id}/cancel")["id"]
+
+    oldest, *_ = [cancelled(label) for label in "aaaab"]
+    page.set_viewport_size(PHONE | {"height": 300})
+    enter(team.token)
+    page.select_option("[name=status]", "cancelled")
+    page.select_option("[name=label]", "w" * 200 + "=a")
+    press(page, "Filter")
+    expect(page.locator("tbody tr")).to_have_count(4)
+    (link := page.locator(f"#{oldest} a").first).focus()
+    before = link.bounding_box()["y"]
+    cancelled("a")
+    expect(page.locator("tbody tr")).to_have_count(5)
+    expect(link).to_be_focused()
+    assert link.bounding_box()["y"] == pytest.approx(before, abs=1) and fits(page)
+
+
+def test_a_label_leads_to_its_history_and_two_runs_are_compared(page, enter, team, reader):
+    page.set_viewport_size(PHONE)
     mine = {"strategies": [{"type": "popularity", "name": MARKUP}], "labels": {"branch": MARKUP}}
-    _, newest = (team.run(**mine, metrics=["ndcg"], seed=seed) for seed in (0, 1))
-    team.run(**mine, metrics=["recall"], repeats=1)
-    team.run(labels={"branch": "other"}, repeats=1)
+    a, b = (team.run(**mine, recommender={"type": "als", "factors": n}) for n in (4, 2))
     enter(reader.token)
     page.get_by_role("link", name=f"branch={MARKUP}").first.click()
-    page.select_option("[name=metric]", "ndcg")
-    page.get_by_role("button", name="Show").click()
-    page.wait_for_url("**metric=ndcg*")
+    page.select_option("[name=metric]", "precision")
+    press(page, "Show")
+    page.wait_for_url("**metric=precision*")
     expect(page.locator("figure").first.locator(".panels [aria-label=dot] path")).to_have_count(2)
 
-    query = {"group": "active", "effect": "learning", "segment": "null"}
-    (row,) = team.get(f"/v1/experiments/{newest}/results", params=query).json()["rows"]
+    query = {"group": "active", "effect": "learning", "segment": "null", "metric": "precision"}
+    (row,) = team.json("GET", f"/experiments/{b}/results", params=query)["rows"]
     line = page.locator(".list tbody tr").first
-    expect(line).to_contain_text("Differs from the run before in seed")
+    expect(line).to_contain_text("recommender.factors from 4 to 2")
     shown = line.locator("b").inner_text().partition("%")[0]
     assert float(shown) == pytest.approx(row["change_pct"], abs=0.05)
     assert MARKUP in line.inner_text() and fits(page)
+
+    for run in 1, 2:
+        page.get_by_label(f"Compare run {run}").check()
+    press(page, "Compare")
+    expect(page.locator("h1")).to_have_text("Two runs compared")
+    differences = team.json("POST", "/comparisons", json={"a": a, "b": b})["differences"]
+    wanted = {"metric": "ndcg", "effect": "learning", "segment": None}
+    (gain,) = (one["gain_pct"] for one in differences if wanted.items() <= one.items())
+    shown = page.locator(".list td.number:visible").first.inner_text()
+    assert float(shown.removesuffix("%")) == pytest.approx(gain, abs=0.05) and fits(page)

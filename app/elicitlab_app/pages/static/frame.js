@@ -1,9 +1,14 @@
 // Makes the report's frame as tall as the report, so that only the page scrolls.
+function fitReport(frame) {
+  const report = frame.contentDocument;
+  if (!report || report.URL === "about:blank" || report.readyState !== "complete") return;
+  const fit = () => (frame.style.height = `${report.documentElement.offsetHeight + 1}px`);
+  new frame.contentWindow.ResizeObserver(fit).observe(report.documentElement);
+  document.getElementById("making").hidden = true;
+}
+
 for (const frame of document.querySelectorAll("iframe.report")) {
-  const follow = () => {
-    const { body } = frame.contentDocument;
-    if (body) new frame.contentWindow.ResizeObserver(() => (frame.style.height = `${body.offsetHeight + 1}px`)).observe(body);
-  };
-  frame.addEventListener("load", follow);
-  follow();
+  document.getElementById("making").hidden = false;
+  frame.addEventListener("load", () => fitReport(frame));
+  fitReport(frame);
 }
