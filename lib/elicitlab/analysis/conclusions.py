@@ -24,10 +24,10 @@ FEWEST_TO_NAME = 30
 FEWEST_TO_TEST = 5
 
 _WITHOUT_STRATEGY: dict[Reason, str] = {
-    "no_figure": "The users who were asked have no `{metric}`, or it is 0 when nothing is asked.",
-    "no_interval": "One repeat cannot tell a gain from chance; run more.",
-    "harm": "Every strategy makes `{metric}` significantly worse than asking nothing.",
-    "no_gain": "No strategy is shown to improve `{metric}` over asking nothing.",
+    "no_figure": "Those who were asked have no `{metric}`, or it is 0 when nothing is asked.",
+    "no_interval": "One repeat cannot tell a gain from chance.",
+    "harm": "Each makes `{metric}` worse than asking nothing, beyond chance.",
+    "no_gain": "Of all that was tried, nothing improves `{metric}` beyond chance.",
 }
 
 
@@ -49,15 +49,16 @@ class Evidence:
         """As fields of `Results`."""
         headline = [row for row in self.rows if row.round is None]
         others = (row for row in headline if _is_deciding(row) and not row.segment)
+        harms = self._losses(row for row in headline if row.metric == self.lead_metric)
         return {
-            "recommendation": self._recommendation(),
-            "harms": self._losses(row for row in headline if row.metric == self.lead_metric),
+            "recommendation": self._recommendation(harms),
+            "harms": harms,
             "trade_offs": self._losses(row for row in others if row.metric != self.lead_metric),
             "leaders": self._leaders(),
         }
 
-    def _recommendation(self) -> Recommendation:
-        """The best of the arms that gain significantly, with the 5% shared among all arms."""
+    def _recommendation(self, harms: Sequence[Row]) -> Recommendation:
+        """The best of the arms that gain, and those of them that it is not shown to beat."""
         arms, sweep = self.arms, None
         if self.sweep and not SWEEPS[self.sweep]:
             sweep = arms[0].sweep
@@ -67,15 +68,17 @@ class Evidence:
         ranked = sorted(
             (row for row in rows if row.change_pct is not None), key=self._merit, reverse=True
         )
-        gaining = [row for row in ranked if self._direction(row, len(rows)) > 0]
+        gaining = self._gaining(ranked, len(rows))
         if not gaining:
             reason: Reason = "no_gain"
             if not ranked or ranked[0].ci_low is None:
                 reason = "no_interval" if ranked else "no_figure"
-            elif all(self._direction(row, len(rows)) < 0 for row in ranked):
+            elif all(row in harms for row in rows):
                 reason = "harm"
             why = _WITHOUT_STRATEGY[reason].format(metric=self.lead_metric)
-            best = max(ranked, key=self._gain, default=None)
+            best = ranked[0] if ranked else None
+            if any(self._direction(row, len(rows)) > 0 for row in ranked):
+                why = "No strategy scores above what the best recommender does without asking."
             return Recommendation(
                 strategy=None, ties=[], reason=reason, why=why, best=best, sweep=sweep
             )
@@ -83,11 +86,13 @@ class Evidence:
         best = gaining[0]
         level = self._level_with(best.strategy)
         ties = [row.strategy for row in gaining if row.strategy in level]
-        why = f"It gains most in `{self.lead_metric}`, significantly more than asking nothing"
-        if ties:
-            why += ", but is not shown to beat the strategies that tie with it"
-        elif len(rows) > 1 and not level:
-            why += " and than each strategy that it was compared with"
+        why = "It beats asking nothing, beyond chance"
+        if level:
+            why += ", but is not shown to beat every rival"
+        elif len(rows) > 1:
+            why = "It beats asking nothing and every rival it was compared with, beyond chance"
+        if best is not ranked[0]:
+            why += "; what scores higher is not shown to gain"
         segments = [
             row
             for row in self._deciding
@@ -106,6 +111,18 @@ class Evidence:
             helps_least=segments[0] if segments else None,
             sweep=sweep,
         )
+
+    def _gaining(self, ranked: Sequence[Row], tests: int) -> list[Row]:
+        """The arms that gain with the 5% shared among all, and those above them that gain alone.
+
+        Without the latter, a small and steady gain would be recommended over a large one.
+        """
+        # A gain over a poor recommender's start is none, if another starts higher without asking.
+        start = max((self._signs[row.metric] * (row.baseline or 0) for row in ranked), default=0)
+        rows = [row for row in ranked if self._merit(row) > start and self._direction(row, 1) > 0]
+        while rows and self._direction(rows[-1], tests) <= 0:
+            rows.pop()
+        return rows
 
     def _level_with(self, arm: str) -> set[str]:
         """The arms that were compared with it, and are not significantly behind."""

@@ -35,9 +35,9 @@ def marked(text: str) -> Words:
     return tuple(Code(part) if n % 2 else part for n, part in enumerate(parts))
 
 
-def joined(parts: Sequence[Words], most: int) -> Words:
+def joined(parts: Sequence[Words], most: int, last: str = "and") -> Words:
     shown = [*parts[:most], say(f"{len(parts) - most} more")] if len(parts) > most + 1 else parts
-    return say(" and ".join(", ".join(["{}"] * len(shown)).rsplit(", ", 1)), *shown)
+    return say(f" {last} ".join(", ".join(["{}"] * len(shown)).rsplit(", ", 1)), *shown)
 
 
 def listed(names: Iterable[str], most: int = 4) -> Words:
@@ -57,14 +57,34 @@ class Finding:
     tone: Tone = "plain"
     points: Sequence["Finding"] = ()
 
+    @property
+    def word_count(self) -> int:
+        own = len(f"{''.join(self.claim)} {''.join(self.grounds)}".split())
+        return own + sum(point.word_count for point in self.points)
+
+
+@dataclass(frozen=True)
+class Bar:
+    """From `zero` to `end`, both as shares of the room. A loss ends left of its zero."""
+
+    zero: float
+    end: float
+
+    def drawn(self, width: int, blank: str = " ") -> str:
+        """
+        >>> Bar(0.25, 1).drawn(8, "."), Bar(0.25, 0).drawn(8, ".")
+        ('..│██████', '██│')
+        """
+        zero, length = round(self.zero * width), round((self.end - self.zero) * width)
+        return ("█" * min(-length, zero)).rjust(zero, blank) + "│" + "█" * min(length, width - zero)
+
 
 @dataclass(frozen=True)
 class Cell:
     text: str
     margin: str = ""
     tone: Tone = "plain"
-    size: float | None = None
-    """As a share of the table's largest figure, for formats that can draw a bar."""
+    bar: Bar | None = None
 
 
 @dataclass(frozen=True)
@@ -87,15 +107,29 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Summary:
+class Listing:
+    """What a strategy asks about."""
+
     title: Words
-    setting: Words
+    lead: Words
+    entries: Sequence[str]
+    export: Words = ()
+
+
+@dataclass(frozen=True)
+class Summary:
+    """All but `details` is the first screen."""
+
+    title: Words
+    origin: Words
     answers: Sequence[Finding]
-    changes: Table
-    cautions: Sequence[Finding]
-    costs: Table
-    caveat: Words
+    notes: Sequence[Finding]
+    gains: Table
+    questions: Listing | None
+    details: Sequence[Finding | Table]
+    setting: Words
 
     @property
-    def blocks(self) -> list[Finding | Table]:
-        return [*self.answers, self.changes, *self.cautions, self.costs]
+    def blocks(self) -> list[Finding | Table | Listing]:
+        questions = [self.questions] if self.questions else []
+        return [*self.answers, *self.notes, self.gains, *questions, *self.details]

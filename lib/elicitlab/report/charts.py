@@ -13,8 +13,9 @@ from pydantic_core import to_json
 
 from elicitlab.report.figures import Figure
 
-# Okabe and Ito's palette without its yellow, and two of Paul Tol's: apart under colour blindness.
-COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#882255")
+# From Okabe and Ito's palette and Paul Tol's, apart under colour blindness. None is green or red,
+# which would read as a verdict.
+COLOURS = ("#0072b2", "#e69f00", "#aa4499", "#56b4e9", "#332288", "#8c6d31", "#cc79a7", "#222222")
 # Seven shapes against eight colours, so that no pair repeats among 56 strategies.
 SYMBOLS = ("circle", "square", "triangle", "diamond", "cross", "star", "wye")
 _BASELINE = ("baseline", "#6b7280", "circle")
@@ -40,11 +41,14 @@ class Selector:
 
 
 def pack(figures: Sequence[Figure], selectors: Sequence[Selector], series: Iterable[str]) -> str:
-    """As gzip in Base64: a fifth of the size, and no user's text can end the element around it."""
     names = [name for name in dict.fromkeys(series) if name != _BASELINE[0]]
     looks = [*zip(names, itertools.cycle(COLOURS), itertools.cycle(SYMBOLS)), _BASELINE]
-    data = to_json({"figures": figures, "selectors": selectors, "looks": looks})
-    return base64.b64encode(gzip.compress(data, compresslevel=5, mtime=0)).decode()
+    return compressed({"figures": figures, "selectors": selectors, "looks": looks})
+
+
+def compressed(data: object) -> str:
+    """As gzip in Base64: a fifth of the size, and no user's text can end the element around it."""
+    return base64.b64encode(gzip.compress(to_json(data), compresslevel=5, mtime=0)).decode()
 
 
 @cache
@@ -63,10 +67,17 @@ def script() -> str:
 
 
 @cache
+def interview_script() -> str:
+    """A module. The reader is the one that a team would ship."""
+    return asset("questionnaire.mjs") + asset("interview.js")
+
+
+@cache
 def policy() -> str:
-    """The content security policy of a report: its one script runs, and nothing is fetched."""
-    digest = base64.b64encode(hashlib.sha256(script().encode()).digest()).decode()
+    """The content security policy of a report: its own scripts run, and nothing is fetched."""
+    digests = (hashlib.sha256(text.encode()).digest() for text in (script(), interview_script()))
+    allowed = " ".join(f"'sha256-{base64.b64encode(digest).decode()}'" for digest in digests)
     return (
-        f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; "
+        f"default-src 'none'; script-src {allowed}; style-src 'unsafe-inline'; "
         "img-src data:; base-uri 'none'; form-action 'none'"
     )

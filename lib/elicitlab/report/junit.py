@@ -3,16 +3,17 @@
 from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from elicitlab.report.findings import gate_figures, gate_rule
+from elicitlab.report.index import ResultsIndex
+from elicitlab.report.summary import gates
 from elicitlab.results import GateResult, Results
 
 
 def to_junit(results: Results) -> str:
     """A case for each gate. A failure or an error appears exactly when the verdict is no pass."""
-    root = Element("testsuites")
+    root, index = Element("testsuites"), ResultsIndex(results)
     suite = SubElement(root, "testsuite", name="elicitlab")
     for gate in results.gates:
-        name, figures = "".join(gate_rule(gate)), "".join(gate_figures(gate))
+        name, figures = "".join(gates.rule(index, gate)), "".join(gates.figures(index, gate))
         case = SubElement(suite, "testcase", classname="elicitlab.gates", name=name)
         if tag := _trouble(gate):
             SubElement(case, tag, type=gate.outcome, message=figures).text = figures

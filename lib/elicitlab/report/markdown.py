@@ -4,20 +4,27 @@ import re
 from collections.abc import Iterable
 
 from elicitlab.questionnaire import Questionnaire
-from elicitlab.report.blocks import Code, Finding, Table, Tone, Words, say
-from elicitlab.report.study import Study
+from elicitlab.report.blocks import Cell, Code, Finding, Listing, Table, Tone, Words, say
+from elicitlab.report.index import ResultsIndex
 from elicitlab.report.summary import summarise
 from elicitlab.results import Results
 
 _MARKS: dict[Tone, str] = {"plain": "", "good": "✅ ", "bad": "❌ ", "unsure": "⚠️ "}
+_BAR_WIDTH = 12
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~#$]|:(?=\S)|(?<=www)\.")
 
 
 def to_markdown(results: Results, questionnaire: Questionnaire | None = None) -> str:
-    summary = summarise(Study(results))
-    blocks = [_table(b) if isinstance(b, Table) else _finding(b) for b in summary.blocks]
-    heading = f"### Elicitlab: {_text(summary.title)}"
-    return "\n\n".join([heading, _text(summary.setting), *blocks, _text(summary.caveat)]) + "\n"
+    summary = summarise(ResultsIndex(results), questionnaire)
+    heading = [f"### Elicitlab: {_text(summary.title)}", _text(summary.origin)]
+    parts = [*heading, *map(_block, summary.blocks), _text(summary.setting)]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _block(block: Finding | Table | Listing) -> str:
+    if isinstance(block, Listing):
+        return _listing(block)
+    return _table(block) if isinstance(block, Table) else _finding(block)
 
 
 def _text(words: Words) -> str:
@@ -37,8 +44,14 @@ def _code(name: str) -> str:
 
 def _finding(finding: Finding) -> str:
     lead = f"{_MARKS[finding.tone]}**{_text(finding.claim)}** {_text(finding.grounds)}".strip()
-    points = [f"\n- {_text(point.claim)}. {_text(point.grounds)}" for point in finding.points]
+    points = [f"\n- {_text(point.claim)} {_text(point.grounds)}" for point in finding.points]
     return "\n".join([lead, "".join(points)]).strip()
+
+
+def _listing(listing: Listing) -> str:
+    entries = "; ".join(map(_escaped, listing.entries))  # titles are full of commas
+    text = f"**{_text(listing.title)}.** {_text(listing.lead)} {entries}".strip()
+    return f"{text}\n\n{_text(listing.export)}".strip()
 
 
 def _table(table: Table) -> str:
@@ -46,8 +59,16 @@ def _table(table: Table) -> str:
         return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
     titles = [f"{c.scope}: **{c.title}**" if c.scope else c.title for c in table.columns]
-    lines = [line(["strategy", *titles]), line([":--", *["--:"] * len(titles)])]
+    first = next(iter(table.rows.values()))
+    sides = [":--" if cell.bar else "--:" for cell in first]
+    lines = [line(["strategy", *titles]), line([":--", *sides])]
     for arm, row in table.rows.items():
-        figures = (f"{cell.text} {cell.margin}".strip() for cell in row)
-        lines.append(line([_text(say("{}", Code(arm))), *figures]))
-    return "\n\n".join([f"**{table.title}**", "\n".join(lines), _text(table.note)])
+        lines.append(line([_text(say("{}", Code(arm))), *map(_cell, row)]))
+    return "\n\n".join([f"**{table.title}**", "\n".join(lines), _text(table.note)]).strip()
+
+
+def _cell(cell: Cell) -> str:
+    figure = f"{cell.text} {cell.margin}".strip()
+    if cell.bar:  # as code, so that the bars line up
+        return f"`{cell.bar.drawn(_BAR_WIDTH, '·').ljust(_BAR_WIDTH + 1, '·')}` {figure}"
+    return _MARKS[cell.tone] + figure

@@ -8,20 +8,28 @@ from rich.constrain import Constrain
 from rich.padding import Padding
 from rich.text import Text
 
-from elicitlab.report.blocks import Code, Finding, Table, Tone, Words, say
-from elicitlab.report.study import Study
+from elicitlab.report.blocks import Cell, Code, Finding, Listing, Table, Tone, Words, say
+from elicitlab.report.index import ResultsIndex
 from elicitlab.report.summary import summarise
 from elicitlab.results import Results
 
 _COLOURS: dict[Tone, str] = {"plain": "", "good": "green", "bad": "red", "unsure": "yellow"}
+_BAR_WIDTH = 12
 
 
 def to_terminal(results: Results) -> RenderableType:
-    summary = summarise(Study(results))
-    parts: list[RenderableType] = [_text(summary.title, "bold"), _text(summary.setting, "dim")]
+    summary = summarise(ResultsIndex(results))
+    parts: list[RenderableType] = [_text(summary.title, "bold")]
+    parts += [_text(summary.origin, "dim")] * bool(summary.origin)
     for block in summary.blocks:
-        parts += ["", *(_table(block) if isinstance(block, Table) else _finding(block, "bold"))]
-    return Constrain(Group(*parts, "", _text(summary.caveat, "dim")), width=100)
+        parts += ["", *_block(block)]
+    return Constrain(Group(*parts, "", _text(summary.setting, "dim")), width=100)
+
+
+def _block(block: Finding | Table | Listing) -> Iterator[RenderableType]:
+    if isinstance(block, Listing):
+        return _listing(block)
+    return _table(block) if isinstance(block, Table) else _finding(block, "bold")
 
 
 def _text(words: Words, style: str = "") -> Text:
@@ -30,11 +38,23 @@ def _text(words: Words, style: str = "") -> Text:
 
 
 def _finding(finding: Finding, weight: str = "") -> Iterator[RenderableType]:
-    yield _text(finding.claim, f"{weight} {_COLOURS[finding.tone]}")
-    if finding.grounds:
-        yield _text(finding.grounds)
+    claim = _text(finding.claim, f"{weight} {_COLOURS[finding.tone]}")
+    yield Text.assemble(claim, " " * bool(finding.grounds), _text(finding.grounds))
     for point in finding.points:
         yield Padding(Group(*_finding(point)), (0, 0, 0, 2), expand=False)
+
+
+def _listing(listing: Listing) -> Iterator[RenderableType]:
+    yield _text(listing.title, "bold")
+    yield _text((*listing.lead, " ", "; ".join(listing.entries)))  # titles are full of commas
+    if listing.export:
+        yield _text(listing.export)
+
+
+def _cell(cell: Cell) -> Text:
+    bar = cell.bar.drawn(_BAR_WIDTH).ljust(_BAR_WIDTH + 2) if cell.bar else ""
+    margin = cell.margin and f" {cell.margin}"
+    return Text.assemble((bar + cell.text, _COLOURS[cell.tone]), (margin, "dim"))
 
 
 def _table(block: Table) -> Iterator[RenderableType]:
@@ -42,15 +62,13 @@ def _table(block: Table) -> Iterator[RenderableType]:
     grid.add_column("strategy", overflow="fold")
     for n, column in enumerate(block.columns):
         lines = [*column.scope.split(", "), column.title] if column.scope else [column.title]
-        cells = [f"{row[n].text} {row[n].margin}".strip() for row in block.rows.values()]
+        cells = [row[n] for row in block.rows.values()]
         # Figures keep their width, so it is long names that fold.
-        unbroken = lines if column.scope else column.title.split()
-        width = max(map(len, cells + unbroken))
-        grid.add_column("\n".join(lines), justify="right", width=width)
+        unbroken = [word for line in lines for word in line.split()]
+        width = max(*(len(_cell(cell)) for cell in cells), *map(len, unbroken), 0)
+        grid.add_column("\n".join(lines), justify="left" if cells[0].bar else "right", width=width)
     for arm, row in block.rows.items():
-        figures = (
-            Text.assemble((c.text, _COLOURS[c.tone]), (c.margin and f" {c.margin}", "dim"))
-            for c in row
-        )
-        grid.add_row(_text(say("{}", arm)), *figures)
-    yield from (Text(block.title, "bold"), grid, _text(block.note, "dim"))
+        grid.add_row(_text(say("{}", arm)), *map(_cell, row))
+    yield from (Text(block.title, "bold"), grid)
+    if block.note:
+        yield _text(block.note, "dim")

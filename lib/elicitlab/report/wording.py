@@ -1,29 +1,60 @@
 """The same words and number formats in every report."""
 
-from elicitlab.results import Comparison, GateResult, Group, MetricInfo, Row
+import math
+from typing import NamedTuple, Protocol
+
+from elicitlab.results import Group, MetricInfo, Row, Segment
 
 UNDEFINED = "–"
 
 GROUP_NAMES: dict[Group, str] = {
     "all": "all users",
     "active": "active users",
-    "solicitees": "solicitees",
-    "respondents": "respondents",
-    "solicitees_less_respondents": "silent solicitees",
-    "all_less_respondents": "non-respondents",
+    "solicitees": "users who were asked",
+    "respondents": "users who answered",
+    "solicitees_less_respondents": "users asked in vain",
+    "all_less_respondents": "users with no answer",
 }
 GROUP_MEANINGS: dict[Group, str] = {
     "all": "Everyone with a test rating, asked or not: the system as a whole.",
     "active": "The users who could be asked. They are the same for every strategy.",
-    "solicitees": "The users who were asked at least one question.",
-    "respondents": "The users who gave at least one answer. They differ by strategy.",
-    "solicitees_less_respondents": "The users who were asked and gave no answer.",
-    "all_less_respondents": "Everyone who gave no answer: they gain or lose by others' answers.",
+    "solicitees": "The solicitees: those who were asked at least one question.",
+    "respondents": "The respondents: those who gave at least one answer. They differ by strategy.",
+    "solicitees_less_respondents": "Those who were asked and gave no answer.",
+    "all_less_respondents": "Everyone who gave no answer, asked or not.",
+}
+ITEM_GROUP_NAMES: dict[Group, str] = {
+    "all": "all items",
+    "active": "new items",
+    "solicitees": "items asked about",
+    "respondents": "items that got a rating",
+    "solicitees_less_respondents": "items asked about in vain",
+    "all_less_respondents": "items with no rating",
 }
 EFFECT_MEANINGS: dict[str, str] = {
     "learning": "Did the model get better? It ranks the same candidates before and after.",
     "total": "Also counts the slots freed when answered items leave a user's list.",
 }
+_DIMENSIONS = {
+    "profile_size": "known ratings",
+    "rating_variance": "rating variance",
+    "profile_diversity": "profile diversity",
+}
+
+
+class Gain(NamedTuple):
+    """In percent, and positive when it is good."""
+
+    gain_pct: float | None
+    ci_low: float | None
+    ci_high: float | None
+
+
+class HasInterval(Protocol):
+    @property
+    def ci_low(self) -> float | None: ...
+    @property
+    def ci_high(self) -> float | None: ...
 
 
 def count(number: float, noun: str, plural: str = "") -> str:
@@ -38,26 +69,45 @@ def number(value: float | None, form: str) -> str:
     return UNDEFINED if value is None else format(value, form)
 
 
+def score(value: float | None) -> str:
+    """A metric's own value, to four digits and never with an exponent.
+
+    >>> score(0.174948), score(0.0000123), score(12345.6), score(0)
+    ('0.1749', '0.00001230', '12,346', '0')
+    """
+    if not value:
+        return UNDEFINED if value is None else "0"
+    return f"{value:,.{max(0, 3 - math.floor(math.log10(abs(value))))}f}"
+
+
 def percent(value: float | None) -> str:
     """
-    >>> percent(38.018), percent(-0.044), percent(0), percent(None)
-    ('+38.0%', '-0.04%', '0%', '–')
+    >>> percent(38.018), percent(-0.044), percent(-1110.2), percent(0), percent(None)
+    ('+38.0%', '-0.04%', '-1,110%', '0%', '–')
     """
     if not value:
         return UNDEFINED if value is None else "0%"
     return f"{value:+,.{_decimals(value)}f}%"
 
 
-def with_margin(row: Row) -> tuple[str, str]:
-    """The change and half of its interval, to the same decimal."""
-    change = row.change_pct
-    if change is None or row.ci_high is None or not (half := row.ci_high - change):
-        return percent(change), ""
-    decimals = _decimals(max(abs(change), half))
-    return f"{change:+,.{decimals}f}%", f"±{half:,.{decimals}f}"
+def gain_or_loss(gain: float) -> str:
+    """
+    >>> gain_or_loss(5), gain_or_loss(-12), gain_or_loss(0)
+    ('a gain of 5.00%', 'a loss of 12.0%', 'no change')
+    """
+    return f"a {'gain' if gain > 0 else 'loss'} of {percent(gain)[1:]}" if gain else "no change"
 
 
-def interval(of: Row | Comparison | GateResult, confidence: float = 0.95) -> str:
+def with_margin(of: Row | Gain) -> tuple[str, str]:
+    """The figure and half of its interval, to the same decimal."""
+    figure = of.change_pct if isinstance(of, Row) else of.gain_pct
+    if figure is None or of.ci_high is None or not (half := of.ci_high - figure):
+        return percent(figure), ""
+    decimals = _decimals(max(abs(figure), half))
+    return f"{figure:+,.{decimals}f}%", f"±{half:,.{decimals}f}"
+
+
+def interval(of: HasInterval, confidence: float = 0.95) -> str:
     if of.ci_low is None:
         return "no interval"
     return f"{100 * confidence:.3g}% interval {percent(of.ci_low)} to {percent(of.ci_high)}"
@@ -67,10 +117,20 @@ def meaning(metric: MetricInfo) -> str:
     return metric.description.replace("`", "") + " Lower is better." * (not metric.higher_is_better)
 
 
-def segment_name(segment: str) -> str:
-    """Profile sizes are bare ranges; the other segments begin with their trait."""
-    return f"{segment} known ratings" if segment[0].isdigit() else f"profile {segment}"
+def dimension_name(segment: Segment, is_interview: bool) -> str:
+    if segment.is_attribute:
+        return segment.dimension
+    if is_interview and segment.dimension == "profile_size":
+        return "lifetime ratings"  # nothing is known of a newcomer yet
+    return _DIMENSIONS[segment.dimension]
+
+
+def segment_name(segment: Segment, is_interview: bool) -> str:
+    name = dimension_name(segment, is_interview)
+    is_count = segment.dimension == "profile_size" and not segment.is_attribute
+    return f"{segment.value} {name}" if is_count else f"{name} {segment.value}"
 
 
 def _decimals(value: float) -> int:
-    return 1 if abs(value) >= 10 else 3 if 0 < abs(value) < 0.005 else 2
+    size = abs(value)
+    return 0 if size >= 100 else 1 if size >= 10 else 3 if 0 < size < 0.005 else 2

@@ -1,9 +1,20 @@
 // Draws the figures that `elicitlab.report.figures` describes. Users' text only ever becomes text nodes.
+
+/** The data that `charts.compressed` left on an element. */
+function unpack({ dataset }) {
+  const bytes = Uint8Array.from(atob(dataset.packed), (c) => c.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+function element(tag, className, ...children) {
+  const node = Object.assign(document.createElement(tag), { className });
+  node.append(...children);
+  return node;
+}
+
 (async () => {
   const root = document.getElementById("figures");
-  const bytes = Uint8Array.from(atob(root.dataset.packed), (c) => c.charCodeAt(0));
-  const unzipped = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  const { figures, selectors, looks } = await new Response(unzipped).json();
+  const { figures, selectors, looks } = await unpack(root);
 
   // Every figure's rows begin with these columns.
   const [panel, series, position, amount, low, high] = d3.range(6).map((n) => (row) => row[n]);
@@ -15,12 +26,6 @@
   const digits = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
   const shown = (cell) =>
     typeof cell !== "number" ? (cell ?? "–") : Math.abs(cell) < 1e4 ? digits.format(cell) : d3.format(",d")(cell);
-
-  function element(tag, className, ...children) {
-    const node = Object.assign(document.createElement(tag), { className });
-    node.append(...children);
-    return node;
-  }
 
   const titled = (figure) => (row) => row.map((cell, n) => `${figure.columns[n]}: ${shown(cell)}`).slice(1).join("\n");
 
@@ -73,6 +78,23 @@
     };
   }
 
+  // Lines that are named at their ends, and coloured by the advice.
+  function curves(figure, rows, width) {
+    const plain = lines(figure, rows, width);
+    const [height, marginRight] = [250, Math.min(150, width / 3)];
+    const [least, most] = plain.y.domain;
+    const ends = d3.groups(rows, series).map(([, own]) => [...d3.greatest(own, position)]);
+    // Names that would overlap are moved down.
+    for (const [, together] of d3.groups(d3.sort(ends, (row) => -amount(row)), position))
+      for (const [above, row] of d3.pairs(together)) row[3] = Math.min(amount(row), amount(above) - ((most - least) * 14) / (height - 80));
+    const tone = { good: "#0a7560", bad: "#b8400f" };
+    const range = names.map((name, n) => tone[figure.tones[name]] ?? color.range[n]);
+    const labels = { x: position, y: amount, text: series, fill: series, dx: 9, textAnchor: "start", fontWeight: 600 };
+    const fitted = { lineWidth: marginRight / 12.5, textOverflow: "ellipsis", stroke: "#fff" };
+    const marks = [...plain.marks.slice(0, -1), Plot.text(ends, { ...labels, ...fitted }), plain.marks.at(-1)];
+    return { ...plain, height, marginRight, x: { ...plain.x, labelAnchor: "center" }, color: { ...color, range }, marks };
+  }
+
   function stack(figure, rows, width) {
     const edges = { x1: (row) => position(row) - 0.42, x2: (row) => position(row) + 0.42 };
     const whole = (tick) => (Number.isInteger(tick) ? shown(tick) : "");
@@ -112,9 +134,14 @@
     const key = (name) => {
       const dot = Plot.dot([name], { frameAnchor: "middle", fill: (d) => d, symbol: (d) => d, r: 4.5 });
       const mark = Plot.plot({ width: 14, height: 14, margin: 0, color, symbol, marks: [dot] });
-      const onclick = () => {
+      const onclick = ({ currentTarget: old }) => {
+        const [drawing, place, { top }] = [old.closest(".drawing"), seriesIn(rows).indexOf(name), old.getBoundingClientRect()];
         if (!hidden.delete(name)) hidden.add(name);
         drawAll();
+        // The figures above may have changed in height.
+        const fresh = drawing.querySelector(".legend").children[place];
+        fresh.focus({ preventScroll: true });
+        scrollBy(0, fresh.getBoundingClientRect().top - top);
       };
       return Object.assign(element("button", "", mark, name), { onclick, ariaPressed: !hidden.has(name) });
     };
@@ -126,11 +153,25 @@
     return element("ul", "terms", ...pairs.map(term));
   }
 
-  function numbers(figure, rows) {
-    const details = element("details", "", element("summary", "", "Show the numbers"));
+  // A row for each week or question, and a column for each strategy.
+  function byPosition(figure, rows) {
+    const [across, from] = [seriesIn(rows), distinct(rows, panel).length > 1 ? 0 : 1];
+    const span = (row) => (figure.interval && low(row) !== null ? ` (${shown(low(row))} to ${shown(high(row))})` : "");
+    const line = ([title, step, own]) => {
+      const cells = across.map((name) => own.find((row) => series(row) === name));
+      return [title, step, ...cells.map((row) => row && shown(amount(row)) + span(row))].slice(from);
+    };
+    const columns = [figure.columns[0], figure.columns[2], ...across.map((name) => `${name}: ${figure.columns[3]}`)];
+    return table(columns.slice(from), d3.flatGroup(d3.sort(rows, panel, position), panel, position).map(line));
+  }
+
+  function numbers(figure, rows, open) {
+    const details = Object.assign(element("details", "", element("summary", "", "Show the numbers")), { open });
     const from = figure.columns[0] ? 0 : 1;
-    const fill = () => details.append(table(figure.columns.slice(from), rows.map((row) => row.slice(from))));
-    details.addEventListener("toggle", fill, { once: true });
+    const asListed = () => table(figure.columns.slice(from), rows.map((row) => row.slice(from)));
+    const fill = () => details.append(typeof position(rows[0]) === "number" ? byPosition(figure, rows) : asListed());
+    if (open) fill();
+    else details.addEventListener("toggle", fill, { once: true });
     return details;
   }
 
@@ -146,12 +187,13 @@
       terms(scope.map(({ selector, choice }) => (choice.meaning ? [choice.label, choice.meaning] : [selector.label, choice.label]))),
     );
     if (!rows) return target.append(element("p", "note", "Nothing was measured for this choice."));
-    if (figure.kind === "grid") return target.append(grid(figure, rows), numbers(figure, rows));
+    if (figure.kind === "grid") return target.append(grid(figure, rows), numbers(figure, rows, wasOpen));
 
-    const chart = { bars, lines, stack }[figure.kind];
-    const visible = chart ? rows.filter((row) => !hidden.has(series(row))) : rows;
+    const chart = { bars, lines, curves, stack }[figure.kind];
+    const hasLegend = chart && chart !== curves;
+    const visible = hasLegend ? rows.filter((row) => !hidden.has(series(row))) : rows;
     const panels = d3.groups(visible, panel).map(([title, own]) => [element("div", "", element("h3", "", title)), own]);
-    target.append(chart ? legend(rows) : "", element("div", "panels", ...panels.map(([box]) => box)));
+    target.append(hasLegend ? legend(rows) : "", element("div", "panels", ...panels.map(([box]) => box)));
     for (const [box, own] of panels) {
       if (!chart) {
         box.append(table(figure.columns.slice(1), own.map((row) => row.slice(1))));
@@ -162,10 +204,10 @@
       const ariaLabel = `${figure.title}. The numbers follow as a table.`;
       box.append(Plot.plot({ ...frame, ariaLabel, color, symbol, ...chart(figure, own, width) }));
     }
-    if (chart) target.append(terms(Object.entries(figure.glossary)), Object.assign(numbers(figure, rows), { open: wasOpen }));
+    if (chart) target.append(terms(Object.entries(figure.glossary)), numbers(figure, rows, wasOpen));
   }
 
-  const targets = root.querySelectorAll(".drawing");
+  const targets = document.querySelectorAll(".drawing");
   const drawAll = (wanted = () => true) => figures.forEach((figure, n) => wanted(figure) && draw(figure, targets[n]));
   root.querySelector(".controls").addEventListener("change", ({ target }) => {
     selectors.find((one) => one.name === target.name).chosen = target.value;

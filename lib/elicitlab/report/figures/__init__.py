@@ -2,12 +2,13 @@
 
 from elicitlab.report.figures import changes, progress, tables
 from elicitlab.report.figures.figure import Figure
-from elicitlab.report.study import Study
+from elicitlab.report.figures.first_screen import gain_curve
+from elicitlab.report.index import ResultsIndex
 
-__all__ = ["Figure", "figures_of"]
+__all__ = ["Figure", "figures_of", "gain_curve"]
 
 
-def figures_of(study: Study) -> list[Figure]:
+def figures_of(index: ResultsIndex) -> list[Figure]:
     makers = (
         changes.by_sweep,
         progress.against_baseline,
@@ -18,12 +19,14 @@ def figures_of(study: Study) -> list[Figure]:
         changes.beyond_accuracy,
         tables.overview,
         progress.learning_curves,
+        progress.added,
         progress.answers,
         progress.standings,
         progress.switches,
+        tables.costs,
         tables.leads,
         progress.tuning,
         tables.most_asked,
         tables.timings,
     )
-    return [figure for make in makers if (figure := make(study)).views]
+    return [figure for make in makers if (figure := make(index)).views]

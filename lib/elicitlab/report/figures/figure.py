@@ -3,14 +3,16 @@
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from elicitlab.report.blocks import Words
-from elicitlab.report.study import Study
-from elicitlab.results import Row
+from elicitlab.report.blocks import Tone, Words
+from elicitlab.report.index import ResultsIndex
+from elicitlab.results import SHARED_GROUPS, Row
 
 Control: TypeAlias = Literal["metric", "group", "effect", "sweep"]
 Value: TypeAlias = str | float | None
 
 CHANGE = ("change %", "95% low", "95% high", "baseline", "value", "users")
+FEWEST_FOR_A_BAR = 30
+"""A handful of users would draw the longest bar by chance."""
 
 
 @dataclass
@@ -22,13 +24,15 @@ class Figure:
 
     title: str
     caption: Words
-    kind: Literal["bars", "lines", "stack", "grid", "table"]
+    kind: Literal["bars", "lines", "curves", "stack", "grid", "table"]
     columns: tuple[str, ...]
     controls: tuple[Control, ...] = ()
     interval: bool = False
     zero: bool = True
     """Whether the scale includes 0."""
     glossary: dict[str, str] = field(default_factory=dict)
+    tones: dict[str, Tone] = field(default_factory=dict)
+    """For `curves`, by series."""
     views: dict[str, list[list[Value]]] = field(default_factory=dict)
     """By the controls' values, joined with `|`."""
 
@@ -36,18 +40,22 @@ class Figure:
         rounded = [_rounded(cell) if isinstance(cell, float) else cell for cell in cells]
         self.views.setdefault(view, []).append(rounded)
 
-    def add_for(self, study: Study, of: object, arm: str, panel: str, *cells: Value) -> None:
+    def add_for(self, index: ResultsIndex, of: object, arm: str, panel: str, *cells: Value) -> None:
         """Add to the view that the record `of` belongs in, as a row of the arm's strategy."""
         key = (
-            sweep_label(study.arms[arm].sweep) if control == "sweep" else getattr(of, control)
+            sweep_label(index.arms[arm].sweep) if control == "sweep" else getattr(of, control)
             for control in self.controls
         )
-        self.add(panel, study.arms[arm].strategy, *cells, view="|".join(key))
+        self.add(panel, index.arms[arm].strategy, *cells, view="|".join(key))
 
-    def add_change(self, study: Study, row: Row, panel: str, position: Value, *more: Value) -> None:
-        if row.change_pct is not None:
+    def add_change(
+        self, index: ResultsIndex, row: Row, panel: str, position: Value, *more: Value
+    ) -> None:
+        is_part = row.segment or row.group not in SHARED_GROUPS
+        is_too_small = self.kind == "bars" and is_part and row.users < FEWEST_FOR_A_BAR
+        if row.change_pct is not None and not is_too_small:
             numbers = (row.change_pct, row.ci_low, row.ci_high, row.baseline, row.value, row.users)
-            self.add_for(study, row, row.strategy, panel, position, *numbers, *more)
+            self.add_for(index, row, row.strategy, panel, position, *numbers, *more)
 
 
 def sweep_label(value: float | str | None) -> str:

@@ -6,13 +6,12 @@ from statistics import fmean
 
 from elicitlab.report.blocks import Code, say
 from elicitlab.report.figures.figure import CHANGE, Figure, sweep_label
-from elicitlab.report.study import Study
-from elicitlab.report.wording import GROUP_NAMES
+from elicitlab.report.index import ResultsIndex
 from elicitlab.results import SHARED_GROUPS, Tuning
 
 
-def against_baseline(study: Study) -> Figure:
-    name = study.round_name
+def against_baseline(index: ResultsIndex) -> Figure:
+    name = index.round_name
     figure = Figure(
         f"{name.capitalize()} by {name}, against the baseline",
         say(f"The baseline is the same run without questions. At {name} 0 nothing has been asked."),
@@ -21,50 +20,78 @@ def against_baseline(study: Study) -> Figure:
         ("metric", "group", "effect", "sweep"),
         interval=True,
     )
-    for row in study.results.rows:
+    for row in index.results.rows:
         if row.round is not None:
-            figure.add_change(study, row, "", row.round)
+            figure.add_change(index, row, "", row.round)
     return figure
 
 
-def learning_curves(study: Study) -> Figure:
-    swings = f" Each {study.round_name} has its own test ratings, so all curves swing together."
+def learning_curves(index: ResultsIndex) -> Figure:
+    swings = f" Each {index.round_name} has its own test ratings, so all curves swing together."
     figure = Figure(
         "Learning curves",
-        say("The metric itself, as the answers accumulate." + swings * study.temporal),
+        say("The metric itself, as the answers accumulate." + swings * index.is_temporal),
         "lines",
-        ("group", "strategy", study.round_name, "value"),
+        ("group", "strategy", index.round_name, "value"),
         ("metric", "effect", "sweep"),
         zero=False,
     )
-    first = study.results.arms[0].strategy
-    for row in study.results.rows:
+    # On a shared group all strategies have one baseline. The longest interview has all its rounds.
+    longest = index.arms[max(index.steps, key=lambda step: step[1] or 0)[0]].strategy
+    for row in index.results.rows:
         if row.round is not None and row.group in SHARED_GROUPS and row.value is not None:
-            panel, arm = GROUP_NAMES[row.group], study.arms[row.strategy]
-            if arm.strategy == first:  # on a shared group, all strategies have one baseline
+            panel, arm = index.group_name(row.group), index.arms[row.strategy]
+            if arm.strategy == longest:
                 view = f"{row.metric}|{row.effect}|{sweep_label(arm.sweep)}"
                 figure.add(panel, "baseline", row.round, row.baseline, view=view)
-            figure.add_for(study, row, arm.name, panel, row.round, row.value)
+            figure.add_for(index, row, arm.name, panel, row.round, row.value)
     return figure
 
 
-def answers(study: Study) -> Figure:
+def added(index: ResultsIndex) -> Figure:
+    name = index.round_name
     figure = Figure(
-        f"Answers in each {study.round_name}",
-        say("A question is answered if the user's rating of the item is among the hidden ones."),
+        f"What each further {name} adds",
+        say("To the gain that the advice rests on, in percent of the baseline."),
         "lines",
-        ("", "strategy", study.round_name, "answers", "questions", "solicitees", "respondents"),
+        (
+            "",
+            "strategy",
+            name,
+            "added %",
+            "95% low",
+            "95% high",
+            "seconds so far",
+            "share who stay",
+        ),
+        ("sweep",),
+        interval=True,
+    )
+    for each in index.results.elicitation if index.is_interview else ():
+        if each.added_pct is not None:
+            cells = (each.added_pct, each.added_ci_low, each.added_ci_high)
+            figure.add_for(
+                index, each, each.strategy, "", each.round, *cells, each.seconds, each.finish_rate
+            )
+    return figure
+
+
+def answers(index: ResultsIndex) -> Figure:
+    figure = Figure(
+        f"Answers in each {index.round_name}",
+        say("A question is answered if the user rates or chooses anything."),
+        "lines",
+        ("", "strategy", index.round_name, "answers", "questions"),
         ("sweep",),
     )
-    for each in study.results.elicitation:
+    for each in index.results.elicitation:
         if each.round is not None:
-            counts = (each.elicited, each.asked, each.solicitees, each.respondents)
-            figure.add_for(study, each, each.strategy, "", each.round, *counts)
+            figure.add_for(index, each, each.strategy, "", each.round, each.elicited, each.asked)
     return figure
 
 
-def standings(study: Study) -> Figure:
-    rounds = f"{study.round_name}s"
+def standings(index: ResultsIndex) -> Figure:
+    rounds = f"{index.round_name}s"
     figure = Figure(
         "How often each strategy led",
         say(f"In how many {rounds} it was best or second best. Ties share the higher place."),
@@ -72,30 +99,30 @@ def standings(study: Study) -> Figure:
         ("group", "strategy", "place", rounds, "out of"),
         ("metric", "effect", "sweep"),
     )
-    for each in study.results.standings if len(study.strategies) > 1 else ():
+    for each in index.results.standings if len(index.strategies) > 1 else ():
         for place, times in (("best", each.best), ("second best", each.second)):
-            panel = GROUP_NAMES[each.group]
-            figure.add_for(study, each, each.strategy, panel, place, times, each.rounds)
+            panel = index.group_name(each.group)
+            figure.add_for(index, each, each.strategy, panel, place, times, each.rounds)
     return figure
 
 
-def switches(study: Study) -> Figure:
+def switches(index: ResultsIndex) -> Figure:
     figure = Figure(
         "What switching chose",
         say("Its members are tried on some of the users, and the best one asks the rest."),
         "stack",
-        ("strategy", "member", study.round_name, "repeats won"),
+        ("strategy", "member", index.round_name, "repeats won"),
         ("sweep",),
     )
-    for switch in study.results.switches:
-        arm = study.arms[switch.strategy]
+    for switch in index.results.switches:
+        arm = index.arms[switch.strategy]
         for member, wins in switch.wins.items():
             figure.add(arm.strategy, member, switch.round, wins, view=sweep_label(arm.sweep))
     return figure
 
 
-def tuning(study: Study) -> Figure:
-    goal = study.results.spec["tuning"]
+def tuning(index: ResultsIndex) -> Figure:
+    goal = index.results.spec["tuning"]
     figure = Figure(
         "Tuning",
         say(
@@ -103,7 +130,7 @@ def tuning(study: Study) -> Figure:
             "recommender's value or a strategy's {} gain in percent. Other tuned parameters are as "
             "chosen. The band spans the repeats.",
             Code(goal["metric"]),
-            GROUP_NAMES[goal["group"]],
+            index.group_name(goal["group"]),
             Code(goal["effect"]),
         ),
         "lines",
@@ -112,8 +139,8 @@ def tuning(study: Study) -> Figure:
         zero=False,
     )
     curves: dict[tuple[str, str, float], list[tuple[float, bool]]] = defaultdict(list)
-    for record in study.results.tuning:
-        owner = study.arms[record.strategy].strategy if record.strategy else "baseline"
+    for record in index.results.tuning:
+        owner = index.arms[record.strategy].strategy if record.strategy else "baseline"
         for name, value, merit in _profile(record):
             panel = f"{record.strategy or 'recommender'}: {name}"
             curves[panel, owner, value].append((merit, record.chosen[name] == value))

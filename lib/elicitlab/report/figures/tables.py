@@ -4,32 +4,33 @@ from collections import Counter
 
 from elicitlab.report.blocks import say
 from elicitlab.report.figures.figure import CHANGE, Figure, sweep_label
-from elicitlab.report.study import Study
-from elicitlab.report.wording import GROUP_NAMES, meaning, percent, with_margin
+from elicitlab.report.index import ResultsIndex
+from elicitlab.report.wording import meaning, number, percent, with_margin
 
 ITEMS_SHOWN = 10
-_READINGS = {1: "better", 0: "", -1: "worse"}
 
 
-def overview(study: Study) -> Figure:
+def overview(index: ResultsIndex) -> Figure:
     figure = Figure(
         "Every strategy on every metric",
         say(
             "The change from asking nothing. A cell is marked better (✓) or worse (✗) if its 95% "
-            "interval excludes 0, so chance alone marks about one in twenty."
+            "interval excludes 0, so chance alone marks about one in twenty. The advice allows for "
+            "that, and is stricter."
         ),
         "grid",
         ("family", "strategy", "metric", *CHANGE, "in short", "reading"),
         ("group", "effect", "sweep"),
-        glossary={metric.name: meaning(metric) for metric in study.results.metrics},
+        glossary={metric.name: meaning(metric) for metric in index.results.metrics},
     )
-    for row in study.whole_groups:
-        family, reading = study.metrics[row.metric].family, _READINGS[study.direction(row)]
-        figure.add_change(study, row, family, row.metric, " ".join(with_margin(row)), reading)
+    for row in index.whole_groups:
+        family, gain = index.metrics[row.metric].family, index.gain(row)
+        reading = "better" if (gain.ci_low or 0) > 0 else "worse" * ((gain.ci_high or 0) < 0)
+        figure.add_change(index, row, family, row.metric, " ".join(with_margin(row)), reading)
     return figure
 
 
-def comparisons(study: Study) -> Figure:
+def comparisons(index: ResultsIndex) -> Figure:
     figure = Figure(
         "Strategy against strategy",
         say(
@@ -40,19 +41,35 @@ def comparisons(study: Study) -> Figure:
         ("group", "strategy", "against", "gain", "95% interval", "corrected p", "winner"),
         ("metric", "effect", "sweep"),
     )
-    for duel in sorted(study.results.comparisons, key=lambda duel: duel.group):
-        one, other = study.arms[duel.strategy], study.arms[duel.against]
+    for duel in sorted(index.results.comparisons, key=lambda duel: duel.group):
+        one, other = index.arms[duel.strategy], index.arms[duel.against]
         span = None if duel.ci_low is None else f"{percent(duel.ci_low)} to {percent(duel.ci_high)}"
         p = None if duel.p_holm is None else f"{duel.p_holm:.3f}".replace("0.000", "< 0.001")
         cells = (one.name, other.name, percent(duel.gain_pct), span, p, duel.winner or "undecided")
         for value in dict.fromkeys((one.sweep, other.sweep)) if duel.gain_pct is not None else ():
             view = f"{duel.metric}|{duel.effect}|{sweep_label(value)}"
-            figure.add(GROUP_NAMES[duel.group], *cells, view=view)
+            figure.add(index.group_name(duel.group), *cells, view=view)
     return figure
 
 
-def leads(study: Study) -> Figure:
-    name = study.round_name
+def costs(index: ResultsIndex) -> Figure:
+    asked, subject = ("users asked", "item") if index.is_about_items else ("questions", "user")
+    figure = Figure(
+        "What was asked",
+        say("In a mean repeat. A grid counts as one question."),
+        "table",
+        ("", "strategy", asked, "answers", "answer rate", f"answers per {subject}"),
+        ("sweep",),
+    )
+    for cost in index.results.costs:
+        each = number(index.steps[cost.strategy, None].elicited_per_solicitee, ",.2f")
+        cells = (round(cost.questions), round(cost.answers), number(cost.answer_rate, ".1%"), each)
+        figure.add_for(index, cost, cost.strategy, "", *cells)
+    return figure
+
+
+def leads(index: ResultsIndex) -> Figure:
+    name = index.round_name
     figure = Figure(
         "How much sooner the ratings came",
         say(
@@ -62,23 +79,24 @@ def leads(study: Study) -> Figure:
         ("", "strategy", "median days sooner", f"due that {name} anyway"),
         ("sweep",),
     )
-    for lead in study.results.leads:
+    for lead in index.results.leads:
         share = lead.same_period_share and f"{lead.same_period_share:.1%}"
-        figure.add_for(study, lead, lead.strategy, "", lead.median_days, share)
+        figure.add_for(index, lead, lead.strategy, "", lead.median_days, share)
     return figure
 
 
-def most_asked(study: Study) -> Figure:
+def most_asked(index: ResultsIndex) -> Figure:
+    subject = "user" if index.is_about_items else "item"
     figure = Figure(
-        "The items asked most",
+        f"The {subject}s asked most",
         say("How often each was asked and answered, in a mean repeat."),
         "table",
-        ("strategy", "item", "asked", "answers"),
+        ("strategy", subject, "asked", "answers"),
         ("sweep",),
     )
     shown = Counter[str]()
-    for item in study.results.most_asked:
-        arm = study.arms[item.strategy]
+    for item in index.results.most_asked:
+        arm = index.arms[item.strategy]
         shown[arm.name] += 1
         if shown[arm.name] <= ITEMS_SHOWN:
             cells = (item.title or item.item, round(item.asked), round(item.elicited))
@@ -86,7 +104,7 @@ def most_asked(study: Study) -> Figure:
     return figure
 
 
-def timings(study: Study) -> Figure:
+def timings(index: ResultsIndex) -> Figure:
     figure = Figure(
         "Computing time",
         say("Seconds in one repeat. These are the only figures that differ on another run."),
@@ -94,7 +112,7 @@ def timings(study: Study) -> Figure:
         ("", "strategy", "choosing questions", "retraining"),
         ("sweep",),
     )
-    for each in study.results.timings:
+    for each in index.results.timings:
         seconds = (f"{part:,.3f}" for part in (each.choosing_seconds, each.retraining_seconds))
-        figure.add_for(study, each, each.strategy, "", *seconds)
+        figure.add_for(index, each, each.strategy, "", *seconds)
     return figure

@@ -1,0 +1,73 @@
+"""The results' `recommendation` in words: what to do, what it gains, and for whom."""
+
+from elicitlab.report.blocks import Code, Finding, Tone, Words, joined, marked, say
+from elicitlab.report.index import ResultsIndex
+from elicitlab.report.wording import count, gain_or_loss, interval, percent, score
+from elicitlab.results import Reason, Row
+
+_WITHOUT_STRATEGY: dict[Reason, str] = {
+    "harm": "Ask nothing: every strategy does harm.",
+    "no_gain": "Ask nothing for now: no strategy is shown to help.",
+    "no_interval": "No advice yet: run more repeats.",
+    "no_figure": "No advice: there is nothing to compare.",
+}
+_MEASURES = {"accuracy": "recommendation quality", "error": "prediction error"}
+
+
+def recommendation(index: ResultsIndex) -> Finding:
+    advice = index.results.recommendation
+    figure = _deciding_figure(index, advice.best) if advice.best else ()
+    grounds = say("{}{}", figure, marked(advice.why))
+    if advice.strategy is None:
+        tone: Tone = "bad" if advice.reason == "harm" else "unsure"
+        return Finding(say(_WITHOUT_STRATEGY[advice.reason]), grounds, tone)
+    grounds += _for_whom(index)
+    if not index.to_ship:
+        claim = "{} does best in this run, but has not passed its gate."
+        return Finding(say(claim, arm_name(index, advice.strategy)), grounds)
+    names = joined([arm_name(index, arm) for arm in index.to_ship], most=2, last="or")
+    claim = "Ship {}: this run cannot tell them apart." if len(index.to_ship) > 1 else "Ship {}."
+    return Finding(say(claim, names), grounds, "good")
+
+
+def arm_name(index: ResultsIndex, name: str) -> Words:
+    """Such as "`popularity` with 5 questions"."""
+    arm, swept = index.arms[name], index.results.sweep
+    if length := index.costs[name].best_length:
+        return say("{} cut to {}", Code(name), count(length, index.round_name))
+    if swept == "questions":
+        return say("{} with {}", Code(arm.strategy), count(float(arm.sweep or 0), "question"))
+    if swept == "recommender":
+        return say("{} with {}", Code(arm.strategy), Code(arm.sweep))
+    return say("{}", Code(name))
+
+
+def _deciding_figure(index: ResultsIndex, row: Row) -> Words:
+    gain, metric = index.gain(row), index.metrics[row.metric]
+    measure = _MEASURES.get(metric.family, "the metric")
+    opening = say("With {}, {}", Code(row.strategy), measure)
+    if index.results.recommendation.strategy is None and len(index.ranking) > 1:
+        opening = say("With {}, the best of them, {}", Code(row.strategy), measure)
+    elif len(index.to_ship) == 1:
+        opening = say(measure.capitalize())
+    return say(
+        "{} ({}) for {} goes from {} to {}: {} ({}). ",
+        opening,
+        Code(row.metric),
+        index.group_name("active"),
+        score(row.baseline),
+        score(row.value),
+        gain_or_loss(gain.gain_pct or 0),
+        interval(gain),
+    )
+
+
+def _for_whom(index: ResultsIndex) -> Words:
+    advice = index.results.recommendation
+    if not (advice.helps_most and advice.helps_least):
+        return ()
+    most, least = (
+        say("{} ({})", index.segment_name(str(row.segment)), percent(index.gain(row).gain_pct))
+        for row in (advice.helps_most, advice.helps_least)
+    )
+    return say(" It does most for those with {}, and least for those with {}.", most, least)

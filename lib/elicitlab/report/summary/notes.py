@@ -1,0 +1,167 @@
+"""What else the results conclude. Where they show no harm, nothing is said: that is no proof."""
+
+from collections.abc import Iterator
+
+from elicitlab.report.blocks import Code, Finding, Words, joined, listed, say
+from elicitlab.report.index import ResultsIndex
+from elicitlab.report.wording import (
+    Gain,
+    count,
+    gain_or_loss,
+    interval,
+    number,
+    percent,
+    score,
+    with_margin,
+)
+from elicitlab.results import SHARED_GROUPS, Row
+
+MOST_POINTS = 4
+
+
+def notes(index: ResultsIndex) -> list[Finding]:
+    """The most important first."""
+    makers = (_harm, _leaders, _uncompared, _tag_noise, _recommenders, _length, _trade_offs)
+    return [finding for make in makers for finding in make(index)]
+
+
+def other_harms(index: ResultsIndex) -> Iterator[Finding]:
+    """The losses that the first screen does not show."""
+    shown = [*index.ranking, *_harms_of_shipping(index)[:1]]
+    if losses := [row for row in index.results.harms if row not in shown]:
+        points = [
+            Finding(say("{}.", Code(row.strategy)), _loss(index, row), "bad")
+            for row in losses[:MOST_POINTS]
+        ]
+        cut = f"The worst {MOST_POINTS} of {len(losses)}." * (len(losses) > MOST_POINTS)
+        yield Finding(say("Losses in detail."), say(cut), points=points)
+
+
+def _harms_of_shipping(index: ResultsIndex) -> list[Row]:
+    """Harms are measured at full length, and so say nothing of an interview that is cut short.
+
+    The groups that the answers select, such as those who gave none, belong to the details.
+    """
+    whole = [arm for arm in index.to_ship if not index.costs[arm].best_length]
+    return [r for r in index.results.harms if r.strategy in whole and r.group in SHARED_GROUPS]
+
+
+def _harm(index: ResultsIndex) -> Iterator[Finding]:
+    for row in _harms_of_shipping(index)[:1]:
+        whom = "items" if index.is_about_items else "users"
+        claim = say("But {} harms some {}.", Code(row.strategy), whom)
+        yield Finding(claim, _loss(index, row), "bad")
+
+
+def _loss(index: ResultsIndex, row: Row) -> Words:
+    gain = index.gain(row)
+    return say(
+        "For {}{}: {}{}{} ({}).",
+        index.group_name(row.group),
+        f" with {index.segment_name(row.segment)}" if row.segment else "",
+        gain_or_loss(gain.gain_pct or 0),
+        say(" in `total`") if row.effect == "total" else (),
+        " at full length" * bool(index.costs[row.strategy].best_length),
+        interval(gain),
+    )
+
+
+def _leaders(index: ResultsIndex) -> Iterator[Finding]:
+    if len(index.results.leaders) != 2 or len(index.arms) < 2:
+        return
+    early, late = leaders = index.results.leaders
+    claim = say("{} leads early, and {} late.", Code(early.strategy), Code(late.strategy))
+    if early.strategy == late.strategy:
+        claim = say("{} leads both early and late.", Code(early.strategy))
+    halves = [
+        f"{percent(each.gain_pct)} in {index.round_name}"
+        + (f"s {each.first_round} to" if each.first_round < each.last_round else "")
+        + f" {each.last_round}"
+        for each in leaders
+    ]
+    yield Finding(claim, say("The leader averages {}, and {}; a lead may be chance.", *halves))
+
+
+def _uncompared(index: ResultsIndex) -> Iterator[Finding]:
+    if (value := index.results.recommendation.sweep) is not None:
+        yield Finding(
+            say("This holds for {}.", Code(f"{index.results.sweep}: {value:g}")),
+            say("Each value tests other users, so the values are not ranked."),
+        )
+
+
+def _tag_noise(index: ResultsIndex) -> Iterator[Finding]:
+    if not (records := index.results.sensitivity):
+        return
+    arm = records[0].strategy
+    ends = [say("{}", percent(each.gain_pct)) for each in records if each.strategy == arm]
+    grounds = say("At the ends of the plausible range, {} gets {}.", Code(arm), joined(ends, 2))
+    if all(each.same_ranking for each in records):
+        yield Finding(say("The ranking holds however carefully users pick tags."), grounds)
+    else:
+        claim = say("The ranking depends on how carefully users pick tags.")
+        yield Finding(claim, grounds, "unsure")
+
+
+def _recommenders(index: ResultsIndex) -> Iterator[Finding]:
+    """With a recommender that knows attributes, this is the gain of attributes alone."""
+    parts = []
+    for place, each in enumerate(index.results.recommenders):
+        known = index.recommenders[each.recommender].get("attributes")
+        figure = " ".join(with_margin(Gain(each.gain_pct, each.ci_low, each.ci_high))).strip()
+        parts.append(
+            say(
+                "{}{} scores {}{}",
+                Code(each.recommender),
+                say(", knowing {},", listed(known)) if known else (),
+                score(each.value),
+                f" ({figure})" if place else "",
+            )
+        )
+    if parts:
+        grounds = say("With no question asked, {}.", joined(parts, len(parts)))
+        yield Finding(say("Each recommender has its own start."), grounds)
+
+
+def _length(index: ResultsIndex) -> Iterator[Finding]:
+    """Only where users leave is there a best length. Elsewhere each question just adds its part."""
+    advice, unit = index.results.recommendation, index.round_name
+    if advice.strategy is None or not index.is_interview:
+        return
+    arm, screens = advice.strategy, index.costs[advice.strategy].screens or 1
+    if advice.length:
+        yield Finding(
+            say("Longer is worse, because users leave."),
+            say(
+                "{} finish {}, and {} finish all {}, which give {}.",
+                number(index.steps[arm, advice.length].finish_rate, ".0%"),
+                count(advice.length, unit),
+                number(index.costs[arm].finish_rate, ".0%"),
+                str(screens),
+                gain_or_loss(index.gain(index.deciding[arm, None]).gain_pct or 0),
+            ),
+        )
+    elif screens > 1:
+        first, last = index.steps[arm, 1], index.steps[arm, screens]
+        added = Gain(last.added_pct, last.added_ci_low, last.added_ci_high)
+        yield Finding(
+            say(f"What each {unit} adds:"),
+            say(
+                "the first {}, and the last of {} {}.",
+                percent(first.added_pct),
+                str(screens),
+                " ".join(with_margin(added)).strip(),
+            ),
+        )
+
+
+def _trade_offs(index: ResultsIndex) -> Iterator[Finding]:
+    arm = index.results.recommendation.strategy
+    losses = [
+        say("{} {}", Code(row.metric), percent(row.change_pct))
+        for row in index.results.trade_offs
+        if row.strategy == arm and not index.costs[row.strategy].best_length
+    ]
+    if losses:
+        claim = say("With {}, other metrics get worse:", Code(arm))
+        yield Finding(claim, say("{}.", joined(losses, most=2)), "unsure")

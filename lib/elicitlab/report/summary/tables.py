@@ -1,0 +1,95 @@
+"""The summary's tables: a bar for each strategy, and the figures that the papers report."""
+
+from collections.abc import Callable, Iterator
+
+from elicitlab.report.blocks import Bar, Cell, Code, Column, Table, Tone, Words, say
+from elicitlab.report.index import ResultsIndex
+from elicitlab.report.wording import meaning, number, score, with_margin
+from elicitlab.results import Group, Row
+
+MOST_ROWS = 20
+_ADVICE: dict[Tone, str] = {"good": "ship", "bad": "harms"}
+
+
+def gains(index: ResultsIndex) -> Table:
+    rows, metric = index.ranking[:MOST_ROWS], index.results.lead_metric
+    sizes = [index.gain(row).gain_pct or 0 for row in rows]
+    least, room = min(0, *sizes), max(0, *sizes) - min(0, *sizes) or 1
+
+    def gain(row: Row) -> Cell:
+        figure = index.gain(row)
+        bar = Bar(-least / room, ((figure.gain_pct or 0) - least) / room)
+        return Cell(*with_margin(figure), index.tone(row.strategy), bar)
+
+    def advice(row: Row) -> Cell:
+        tone = index.tone(row.strategy)
+        return Cell(_ADVICE.get(tone, "held" * (row.strategy in index.held_back)), tone=tone)
+
+    def cost(field: str, form: str) -> Callable[[Row], Cell]:
+        return lambda row: Cell(number(getattr(index.steps[row.strategy, row.round], field), form))
+
+    columns: dict[str, Callable[[Row], Cell]] = {
+        "gain": gain,
+        metric: lambda row: Cell(score(row.value)),
+    }
+    if index.is_interview and not index.is_about_items:
+        columns["seconds"] = cost("seconds", ",.0f")
+    if index.has_patience:
+        columns["finish"] = cost("finish_rate", ".0%")
+    else:
+        columns["answered"] = lambda row: Cell(number(index.costs[row.strategy].answer_rate, ".1%"))
+    columns[""] = advice
+    return Table(
+        "Gain over asking nothing",
+        [Column(title) for title in columns],
+        {row.strategy: [cell(row) for cell in columns.values()] for row in rows},
+        _gains_note(index, rows),
+    )
+
+
+def _gains_note(index: ResultsIndex, rows: list[Row]) -> Words:
+    metric, note = index.results.lead_metric, say("")
+    if index.results.sweep == "recommender":
+        note += say("Each gain is over that recommender's own start. ")
+    if index.sign(metric) < 0:
+        note += say("A lower {} is a gain. ", Code(metric))
+    if any(row.round for row in rows):
+        note += say("Each strategy stands at its best length. ")
+    if any(row.strategy in index.held_back for row in rows):
+        note += say("Held: by a gate. ")
+    return note + _cut(len(index.ranking), "best")
+
+
+def papers_view(index: ResultsIndex) -> Iterator[Table]:
+    """Both effects, for the active users and for the group that the protocol's paper leads with."""
+    if index.is_interview:
+        return
+    lead = index.results.lead_metric
+    papers: tuple[Group, str] = (
+        "all" if index.is_temporal else "respondents",
+        "ndcg_graded" if "ndcg_graded" in index.metrics else lead,
+    )
+    scopes: list[tuple[Group, str]] = [("active", lead), papers]
+    cells = [(g, metric, effect) for g, metric in scopes for effect in index.effects(metric)]
+
+    note = say("Changes from asking nothing, in the spec's order. The advice rests on `learning`. ")
+    if any(effect == "total" for *_, effect in cells):
+        note += say("`total` also counts the slots that answered items free in a list. ")
+    metrics = dict.fromkeys(metric for _, metric in scopes)
+    for metric in metrics:
+        if index.sign(metric) < 0:
+            note += say("Lower {} is better. ", Code(metric))
+    yield Table(
+        "The papers' view",
+        [Column(effect, f"{metric}, {index.group_name(group)}") for group, metric, effect in cells],
+        {
+            arm: [Cell(*with_margin(index.row(arm, *cell))) for cell in cells]
+            for arm in list(index.arms)[:MOST_ROWS]
+        },
+        note + _cut(len(index.arms), "first"),
+        {metric: meaning(index.metrics[metric]) for metric in metrics},
+    )
+
+
+def _cut(arms: int, which: str) -> Words:
+    return say(f"These are the {which} {MOST_ROWS} of {arms}." * (arms > MOST_ROWS))
