@@ -1,13 +1,17 @@
 """Results of every shape, from the real engine."""
 
+from dataclasses import replace
+from datetime import UTC, datetime
 from functools import cache
 
 import polars as pl
 from rich.console import Console
 
-from elicitlab.data.dataset import Dataset
+from elicitlab.analysis.conclusions import Evidence
+from elicitlab.data.sample import sample
 from elicitlab.report import to_terminal
-from tests.cases import TEMPORAL, frames, plays, run
+from elicitlab.results import Origin
+from tests.cases import TEMPORAL, plays, run, small
 
 AWKWARD = [
     "</script><img src=x onerror=alert(1)>",
@@ -16,15 +20,36 @@ AWKWARD = [
     "[bold red]{} &amp; ]]> __proto__",
 ]
 THREE = ["popularity", "highest_predicted", "random"]
-FEW = ["precision", "recall", "ndcg_graded", "gini"]
+FEW = ["precision", "recall", "ndcg", "gini"]
 TUNED = {"tune": [2, 4]}
+DECIDING = {"group": "active", "segment": None, "metric": "ndcg", "effect": "learning"}
+ORIGIN = Origin(
+    id="exp_1",
+    created_at=datetime(2026, 3, 1, 9, 30, tzinfo=UTC),
+    dataset_name="my ../shop",
+    labels={"branch": "main"},
+)
+
+
+def awkwardly_titled(dataset):
+    return replace(dataset, items=dataset.items.with_columns(title=AWKWARD[0] + pl.col("title")))
+
+
+@cache
+def larger():
+    """Enough users for questions to gain. The attribute's values look like profile segments."""
+    dataset = sample(400, 100, 40)
+    land = pl.when(pl.int_range(pl.len()) % 2 == 0).then(pl.lit("1-20 x")).otherwise(pl.lit("=y"))
+    return replace(dataset, users=dataset.users.with_columns(land=land))
+
+
+def _signup(**spec):
+    return run(larger(), protocol="signup", metrics=["ndcg"], **{"questions": 3} | spec)
 
 
 def _awkward():
-    ratings, items = frames()
-    titled = items.with_columns(title=pl.lit(AWKWARD[0]))
     return run(
-        Dataset.from_frames(ratings, titled, scale=(1, 5)),
+        awkwardly_titled(small()),
         strategies=[{"type": "random", "name": name, "seed": n} for n, name in enumerate(AWKWARD)],
         metrics=["precision"],
         labels={AWKWARD[1]: AWKWARD[0]},
@@ -53,6 +78,21 @@ SHAPES = {
     "active fraction": lambda: run(
         protocol={"type": "holdout", "active_fraction": {"sweep": [0.2, 0.5]}}, metrics=["ndcg"]
     ),
+    "signup": lambda: _signup(
+        strategies=[
+            "popularity",
+            {"type": "popularity", "name": "grid", "ask": {"kind": "pick", "shown": 8}},
+            {"type": "popularity", "name": "genres", "ask": "tags"},
+        ],
+        segments={"attributes": ["land"]},
+    ),
+    "patience": lambda: _signup(questions=12, behaviour={"patience": 35, "leavers": "lost"}),
+    "recommenders": lambda: _signup(
+        recommender={
+            "sweep": ["linear", {"type": "linear", "name": "knowing", "attributes": ["land"]}]
+        }
+    ),
+    "new items": lambda: run(protocol="new_items", questions=3, metrics=["ndcg"]),
     "awkward": _awkward,
 }
 
@@ -64,7 +104,7 @@ def shape(name):
 
 def _undefined(results):
     blank = dict.fromkeys(["baseline", "value", "change_pct", "ci_low", "ci_high", "p_value"])
-    return changed(results, "rows", blank)
+    return concluded(changed(results, "rows", blank))
 
 
 EVERY_SHAPE = [*SHAPES, "undefined"]
@@ -79,6 +119,20 @@ def changed(results, part, update, **where):
         for record in getattr(results, part)
     ]
     return results.model_copy(update={part: records})
+
+
+def figure(change, half=0.1, p=1e-9):
+    """A row's figures, for a change in percent."""
+    ends = {"ci_low": change - half, "ci_high": change + half, "p_value": p}
+    return {"baseline": 0.2, "value": 0.2 + change / 500, "change_pct": change, **ends}
+
+
+def concluded(results):
+    """With the conclusions that follow from its rows and comparisons."""
+    rounds = results.leaders[-1].last_round if results.leaders else 1
+    given = results.arms, results.sweep, results.metrics, results.lead_metric
+    evidence = Evidence(*given, results.rows, results.comparisons, rounds)
+    return results.model_copy(update=evidence.conclusions())
 
 
 def printed(results, width=80):

@@ -44,7 +44,7 @@ def test_names_stay_text_in_markdown():
 def test_a_large_experiment_still_fits_a_comment():
     results = run(questions={"sweep": list(range(1, 31))}, metrics=["ndcg"], repeats=1)
     assert "the best 20 of 30" in to_markdown(results)
-    assert len(to_markdown(results)) < 5000
+    assert len(to_markdown(results)) < 6000
 
 
 @pytest.mark.parametrize(

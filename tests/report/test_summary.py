@@ -1,153 +1,117 @@
-"""What the summary claims, given figures that are set for the case."""
+"""What the summary says of real runs."""
 
 import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from elicitlab.data.reading import read_dataset
+from elicitlab.report import file_name, to_junit, to_markdown
+from elicitlab.report.index import ResultsIndex
+from elicitlab.report.summary import summarise
+from elicitlab.report.wording import percent, score
+from elicitlab.turns.returned import as_answer
 from tests.cases import run
-from tests.report.shapes import AWKWARD, EVERY_SHAPE, changed, printed, said, shape
-
-JUDGED = {"group": "active", "segment": None, "metric": "ndcg", "effect": "learning"}
+from tests.report.shapes import AWKWARD, EVERY_SHAPE, ORIGIN, changed, printed, said, shape
 
 
-def figure(change, half=0.1, p=1e-9):
-    ends = {"ci_low": change - half, "ci_high": change + half}
-    return {"change_pct": change, "value": change, "p_value": p, **ends}
+def test_a_sign_up_speaks_of_new_users_and_of_seconds():
+    text = said(shape("signup"))
+    assert "for new users goes from" in text and "covers the sampling of users" in text
+    assert re.search(r"strategy gain ndcg seconds answered .* grid \S+ \S+ \S+ \S+ 7 ", text)
+    assert "rounds" not in text and "cut to" not in text
 
 
-@pytest.fixture
-def flat():
-    """Nothing is significant."""
-    results = changed(shape("holdout"), "rows", {"change_pct": 0.1, "ci_high": 1, "p_value": 0.9})
-    return changed(results, "comparisons", {"winner": None})
+def test_the_papers_protocols_do_not_claim_to_cover_the_sampling_of_users():
+    assert "not the sampling of users" in said(shape("holdout"))
 
 
-@pytest.fixture
-def ahead(flat):
-    return changed(flat, "rows", figure(5), strategy="popularity", **JUDGED)
+def test_without_patience_each_question_adds_its_part():
+    results = shape("signup")
+    advice = results.recommendation.model_copy(update={"strategy": "popularity"})
+    (last,) = (e for e in results.elicitation if (e.strategy, e.round) == ("popularity", 3))
+    text = said(results.model_copy(update={"recommendation": advice}))
+    added = re.search(r"What each screen adds: .* the last of 3 (\S+)%", text)[1]
+    assert float(added) == pytest.approx(last.added_pct, abs=0.05)
 
 
-def test_a_winner_beats_every_rival(ahead):
-    results = changed(ahead, "comparisons", {"winner": "popularity"}, strategy="popularity")
-    assert "popularity teaches the model most" in said(results)
+def test_with_patience_the_interview_is_cut_to_its_best_length():
+    results = shape("patience")
+    length, best = results.recommendation.length, results.recommendation.best
+    assert f"Ship popularity cut to {length} question" in said(results)
+    assert re.search(r"Longer is worse.* \d+% finish all 12, which give a loss", said(results))
+    assert re.search(rf"seconds finish .* {score(best.value)} {4 * length} \d+% ", said(results))
 
 
-def test_one_rival_not_beaten_means_no_winner(ahead):
-    results = changed(ahead, "comparisons", {"winner": "popularity"}, against="random")
-    assert "No clear winner between popularity and highest_predicted" in said(results)
-    assert "not significantly ahead of highest_predicted." in said(results)
+@pytest.mark.parametrize(("same", "verb"), [(True, "holds"), (False, "depends on")])
+def test_says_whether_the_ranking_holds_over_the_noise_of_tags(same, verb):
+    results = changed(shape("signup"), "sensitivity", {"same_ranking": True})
+    results = changed(results, "sensitivity", {"same_ranking": same}, noise=4)
+    assert f"The ranking {verb} how" in said(results)
 
 
-def test_the_least_harmful_strategy_is_no_winner(flat):
-    results = changed(flat, "rows", figure(-9), **JUDGED)
-    results = changed(results, "rows", figure(-1), strategy="popularity", **JUDGED)
-    results = changed(results, "comparisons", {"winner": "popularity"}, strategy="popularity")
-    assert "No strategy is shown to teach the model" in said(results)
+def test_a_sweep_of_recommenders_gives_the_gain_of_attributes_alone():
+    knowing = shape("recommenders").recommenders[1]
+    assert f"knowing, which knows land, scores {score(knowing.value)}" in said(
+        shape("recommenders")
+    )
 
 
-def test_the_best_of_three_must_survive_correction(flat):
-    results = changed(flat, "rows", figure(5, p=0.03), strategy="popularity", **JUDGED)
-    assert "No strategy is shown to teach the model" in said(results)
+def test_new_items_are_items_and_those_asked_are_users():
+    text = said(shape("new items"))
+    assert "for new items goes from" in text and "covers the sampling of items" in text
+    assert "90 users, 70 items" in text and "new users" not in text
 
 
-def test_a_lower_error_is_the_better_one():
-    results = changed(shape("temporal"), "rows", figure(2), metric="mae")
-    results = changed(results, "rows", figure(-1), metric="mae", strategy="switching")
-    results = changed(results, "comparisons", {"winner": "switching"})
-    assert "switching teaches the model most" in said(results)
-    assert "harmed. On mae" in said(results) and "random: active users mae +2.00%" in said(results)
-
-
-def test_one_repeat_names_no_winner():
-    assert "One repeat cannot tell a gain from chance" in said(shape("one repeat"))
+def test_one_repeat_gives_no_advice():
+    assert "No advice yet: run more repeats." in said(shape("one repeat"))
 
 
 def test_undefined_figures_are_not_shown_as_zero():
     assert "nothing to compare" in said(shape("undefined"))
-    assert "popularity – – " in said(shape("undefined"))
+    assert "popularity │ – – " in said(shape("undefined"))
 
 
-@pytest.mark.parametrize(
-    ("learning", "claim"),
-    [(figure(1), ["Next to none"]), (figure(1, half=9), ["Less than half"]), (figure(30), [])],
-)
-def test_a_total_gain_is_doubted_as_far_as_the_interval_allows(flat, learning, claim):
-    results = changed(flat, "rows", figure(40), strategy="random", effect="total")
-    results = changed(results, "rows", learning, strategy="random", effect="learning")
-    assert re.findall("(Next to none|Less than half) of the total gain", said(results)) == claim
+def test_a_report_has_its_date_id_and_labels_and_a_file_name_of_its_own():
+    results = shape("holdout").model_copy(update={"origin": ORIGIN})
+    assert "on my ../shop 2026-03-01 09:30 UTC · exp_1 · branch=main" in said(results)
+    assert file_name(results, ".html") == "elicitlab-my-shop-2026-03-01-exp_1.html"
 
 
-@pytest.mark.parametrize(("p", "harmed"), [(0.01, False), (1e-6, True)])
-def test_harm_to_a_segment_is_corrected_for_the_looks(flat, p, harmed):
-    segment = JUDGED | {"segment": "1-20", "strategy": "random"}
-    text = said(changed(flat, "rows", figure(-7, p=p), **segment))
-    assert ("random: active users with 1-20 known ratings ndcg -7.00%" in text) == harmed
-    assert ("No group or segment is significantly harmed" in text) != harmed
+def test_a_recommender_that_broke_is_not_shipped_and_not_called_harmless():
+    """It does no harm against its own baseline, which is as broken."""
 
+    def zeros(turn):
+        return as_answer(turn, tuple(np.zeros((n, 2)) for n in turn.matrix.shape))
 
-def test_segments_do_not_drown_harm_to_active_users(flat):
-    results = changed(flat, "rows", figure(-7, p=0.005), strategy="random", **JUDGED)
-    assert "Some users are significantly harmed" in said(results)
-
-
-def test_a_rise_in_inequality_is_a_loss(flat):
-    results = changed(flat, "rows", figure(3), strategy="random", metric="gini")
-    assert "Other metrics get worse. With random: gini +3.00%" in said(results)
-
-
-def test_a_sweep_says_which_numbers_are_not_told_apart():
-    results = changed(shape("questions"), "rows", figure(900), strategy="random@10")
-    results = changed(results, "comparisons", {"winner": None})
-    results = changed(results, "comparisons", {"winner": "random@10"}, strategy="random@2")
-    assert "random gains most with questions: 10" in said(results)
-    assert "not significantly ahead of 5." in said(results)
-
-
-def test_a_sweep_without_a_gain_still_compares_the_numbers():
-    results = changed(shape("questions"), "rows", figure(-9))
-    results = changed(results, "rows", figure(-1), strategy="random@5")
-    assert "random does best with questions: 5, but is not shown to gain" in said(results)
-
-
-@pytest.mark.parametrize(
-    ("strategies", "titles"), [(["random", "popularity"], 5 + 10), (["random"], 0)]
-)
-def test_items_are_listed_if_all_are_asked_the_same(strategies, titles):
-    new_users = {"type": "holdout", "known_count": 0}
-    sweep = {"sweep": [5, 10]}
-    results = run(strategies=strategies, protocol=new_users, questions=sweep, metrics=["ndcg"])
-    results = changed(results, "rows", figure(900), strategy="random@5")
-    assert said(results).count("Synthetic film") == titles
-
-
-@pytest.mark.parametrize(("own_gain", "warned"), [(0.3, True), (4, False)])
-def test_a_pass_that_asking_nothing_would_get_too_is_doubted(own_gain, warned):
-    twins = ["popularity", {"type": "popularity", "name": "twin"}]
-    gate = {"strategy": "twin", "against": "popularity", "min_gain_pct": -0.5}
-    results = run(strategies=twins, gates=[gate], metrics=["ndcg"])
-    results = changed(results, "rows", figure(own_gain))
-    assert ("could miss a collapse in the answers to twin" in said(results)) == warned
-
-
-def test_users_who_lose_under_both_effects_are_named_once(flat):
-    results = changed(flat, "rows", figure(-7), strategy="random", **JUDGED)
-    results = changed(
-        results, "rows", figure(-8), strategy="random", **JUDGED | {"effect": "total"}
-    )
-    assert said(results).count("random: active users") == 1
+    spec = {"strategies": ["popularity"], "metrics": ["ndcg"], "repeats": 4}
+    earlier = run(**spec).model_copy(update={"origin": ORIGIN}).model_dump(mode="json")
+    gates = [{"strategy": "popularity", "against": {"results": earlier}}]
+    results = run(**spec, recommender="external", answer=zeros, gates=gates)
+    (gate,), text = results.gates, said(results)
+    assert (
+        f"Gate failed: do not ship popularity. Its ndcg for active users is {score(gate.value)}, "
+        f"against {score(gate.reference_value)} with run exp_1 of 2026-03-01 (branch=main): a loss"
+    ) in text
+    assert f"known ratings ({percent(gate.worse_segments[0].gain_pct)})" in text
+    assert "Ship" not in text and "harm" not in text
 
 
 def test_the_gate_that_decides_comes_first():
-    assert "Verdict: inconclusive. 4 of 5 gates passed. INCONCLUSIVE: =1+1" in said(
-        shape("awkward")
-    )
+    text = said(shape("awkward"))
+    assert "Gate undecided: =1+1 is not cleared to ship. 4 of 5 gates passed." in text
+    assert "Every gate: INCONCLUSIVE: =1+1" in text
 
 
-def test_says_what_the_interval_covers():
-    assert "not the sampling of users" in said(shape("holdout"))
+@pytest.mark.parametrize("name", EVERY_SHAPE)
+def test_text_needs_only_the_headline_and_the_deciding_curve(name):
+    results = shape(name)
+    deciding = ("active", "learning", results.lead_metric)
+    rows = [r for r in results.rows if r.round is None or (r.group, r.effect, r.metric) == deciding]
+    few = results.model_copy(update={"rows": rows})
+    assert all(write(few) == write(results) for write in (to_markdown, to_junit, printed))
 
 
 @pytest.mark.parametrize("name", EVERY_SHAPE)
@@ -167,7 +131,8 @@ def test_a_name_cannot_steer_the_terminal():
 
 
 def test_reports_load_no_engine():
-    code = "import sys, elicitlab.report; sys.exit('numba' in sys.modules)"
+    heavy = "{'numba', 'numpy', 'polars', 'scipy'}"
+    code = f"import sys, elicitlab.report; sys.exit(bool({heavy} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
@@ -181,7 +146,6 @@ def test_the_first_papers_large_gain_is_shown_not_to_be_learning(real_data):
         metrics=["ndcg_graded"],
         repeats=4,
     )
-    assert "Next to none of the total gain of highest_predicted is learning" in said(results)
-    pattern = r"respondents changes by (\S+)% in total, but by (\S+)% in learning"
-    total, learning = map(float, re.search(pattern, said(results)).groups())
+    papers_view = summarise(ResultsIndex(results)).details[-1]
+    *_, learning, total = (float(cell.text[:-1]) for cell in papers_view.rows["highest_predicted"])
     assert total > 30 and learning < 2

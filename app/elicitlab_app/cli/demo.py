@@ -51,4 +51,5 @@ def demo(
         outputs = Outputs.fetch(client, client.run(SPEC, progress=progress).id)
     outputs.print(as_json=False)
     outputs.write(out)
+    say(f"Open {out / 'report.html'} to see the curves and take the interview.")
     say("That was synthetic data. For your own: elicitlab run SPEC --ratings FILE")

@@ -113,7 +113,7 @@ def _recommenders(index: ResultsIndex) -> Iterator[Finding]:
             say(
                 "{}{} scores {}{}",
                 Code(each.recommender),
-                say(", knowing {},", listed(known)) if known else (),
+                say(", which knows {},", listed(known)) if known else (),
                 score(each.value),
                 f" ({figure})" if place else "",
             )
