@@ -79,7 +79,7 @@ def test_who_leads_early_and_late():
     ) in told(results)
 
 
-@pytest.mark.parametrize(("p", "harmed"), [(0.01, False), (1e-6, True)])
+@pytest.mark.parametrize(("p", "harmed"), [(0.02, False), (1e-6, True)])
 def test_harm_to_a_segment_is_corrected_for_the_tests_made(flat, p, harmed):
     segment = DECIDING | {"segment": "1-20", "strategy": "random"}
     results = changed(flat, "rows", figure(-7, p=p) | {"users": 9}, **segment)

@@ -89,9 +89,17 @@ def test_csv_has_every_row_at_full_precision():
 
 @pytest.mark.parametrize("name", ["=1+1", "+1", "-1", "@a", " =1"])
 def test_a_name_is_no_formula_in_csv(name):
-    row = shape("holdout").rows[0].model_copy(update={"strategy": name, "change_pct": -1.5})
+    row = (
+        shape("holdout")
+        .rows[0]
+        .model_copy(update={"strategy": name, "segment": name, "change_pct": -1.5})
+    )
     (line,) = csv.DictReader(io.StringIO(to_csv([row])))
-    assert (line["strategy"], line["change_pct"]) == ("'" + name, "-1.5")
+    assert (line["strategy"], line["segment"], line["change_pct"]) == (
+        "'" + name,
+        "'" + name,
+        "-1.5",
+    )
 
 
 def test_other_names_pass_through_csv_unchanged():

@@ -47,7 +47,7 @@ def demo(
         embedded(Path(folder)) as client,
         shown_progress() as progress,
     ):
-        client.upload(*sample_frames(users=2000), name=str(SPEC["dataset"]))
+        client.upload(*sample_frames(users=1000), name=str(SPEC["dataset"]))
         outputs = Outputs.fetch(client, client.run(SPEC, progress=progress).id)
     outputs.print(as_json=False)
     outputs.write(out)

@@ -1,7 +1,7 @@
 """Everything that people read, made from `Results` alone.
 
-`summary` decides what to say, as `blocks`; the terminal, Markdown and the HTML's first screen
-only set those blocks. `figures` decides what the HTML report draws.
+`summary` words what the results conclude, as `blocks`; the terminal, Markdown and the HTML's first
+screen only set those blocks. `figures` decides what the HTML report draws.
 """
 
 from elicitlab.report.html import to_html

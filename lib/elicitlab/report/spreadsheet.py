@@ -12,7 +12,9 @@ def to_csv(rows: Iterable[Row]) -> str:
     text = io.StringIO()
     writer = csv.DictWriter(text, list(Row.model_fields))
     writer.writeheader()
-    writer.writerows(vars(row) | {"strategy": _as_text(row.strategy)} for row in rows)
+    for row in rows:
+        names = {"strategy": row.strategy, "segment": row.segment or ""}
+        writer.writerow(vars(row) | {key: _as_text(name) for key, name in names.items()})
     return text.getvalue()
 
 

@@ -30,10 +30,10 @@ def gain_curve(index: ResultsIndex) -> Figure | None:
         ("", "strategy", axis, "gain %", "95% low", "95% high"),
         interval=True,
     )
-    # A strategy takes the colour of its best arm.
-    for row in index.ranking:
+    # In a sweep, a strategy takes the colour of an arm to ship, or else of its best one.
+    for arm in [*index.to_ship, *(row.strategy for row in index.ranking)]:
         if len(figure.tones) < MOST_CURVES:
-            figure.tones.setdefault(index.arms[row.strategy].strategy, index.tone(row.strategy))
+            figure.tones.setdefault(index.arms[arm].strategy, index.tone(arm))
     for row, position in points:
         strategy = index.arms[row.strategy].strategy
         if strategy in figure.tones and row.change_pct is not None:
