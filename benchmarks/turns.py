@@ -20,6 +20,7 @@ from elicitlab.data.sample import sample_frames
 from elicitlab_app.server import embedded_service
 
 ROUNDS = 6
+FOLDS = 3
 SEEDS = range(3)
 
 
@@ -59,6 +60,29 @@ def recommender_turn(client: Client, dataset: str, seed: int) -> float:
     return (own - built_in) / (ROUNDS + 1)
 
 
+def adaptive_turn(client: Client, dataset: str, seed: int) -> float:
+    """The same questions at sign-up in a turn for each, against one turn for all of them.
+
+    The folds' turns overlap, as they do in any sign-up.
+    """
+
+    def ask(turn: Turn) -> dict[str, list[str]]:
+        if turn.info.fold not in lists:
+            counts = turn.known["item"].value_counts().sort("count", "item", descending=True)
+            lists[turn.info.fold] = counts["item"].head(ROUNDS).to_list()
+        first = (turn.info.screen or 1) - 1
+        return dict.fromkeys(turn.users, lists[turn.info.fold][first : first + turn.questions])
+
+    def seconds(strategy: object) -> float:
+        signup = {"protocol": {"type": "signup", "folds": FOLDS}, "questions": ROUNDS}
+        return timed(client, one_arm(dataset, seed, strategy) | signup)[0]
+
+    lists: dict[int, list[str]] = {}
+    seconds("random")  # both arms then find the baseline done
+    each, once = (seconds({"type": "external", "call": ask, "adaptive": a}) for a in (True, False))
+    return (each - once) / (FOLDS * (ROUNDS - 1))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ratings", type=Path, help="default: about a million generated")
@@ -74,9 +98,13 @@ def main() -> None:
         first, *again = (timed(client, spec)[0] for _ in range(4))
         print(f"an experiment {first:.1f} s, repeated {median(again):.2f} s", end="; ")
         print(f"ratio {first / median(again):.0f}")
-        for name, measure in {"strategy": strategy_turn, "recommender": recommender_turn}.items():
+        for name, measure in {
+            "a strategy": strategy_turn,
+            "a recommender": recommender_turn,
+            "an adaptive strategy": adaptive_turn,
+        }.items():
             seconds = median(measure(client, dataset, seed) for seed in SEEDS)
-            print(f"a {name}'s turn {seconds:.2f} s")
+            print(f"{name}'s turn {seconds:.2f} s")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Two experiments side by side, for a terminal."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from rich.console import Group, RenderableType
@@ -14,6 +15,10 @@ from elicitlab.results import RATES, Difference, Origin, RunComparison
 
 _MOST_SEGMENTS = 5
 _LONGEST_VALUE = 60
+_NOTE = (
+    "The active users' learning effect. A gain above 0 means that B is better. The intervals are "
+    "not corrected for their number, so one in twenty misses by chance."
+)
 
 
 def comparison_to_terminal(comparison: RunComparison) -> RenderableType:
@@ -43,14 +48,14 @@ def _figures(comparison: RunComparison) -> Iterator[RenderableType]:
             if _sign(each) < 0
         ]
         for each in sorted(worse, key=lambda each: each.gain_pct or 0)[:_MOST_SEGMENTS]:
-            yield _text(f"  worse in the segment {each.segment}: {_gain(each)}")
+            yield _text(f"  a loss for {_segment(str(each.segment))}: {_gain(each)}")
         if len(worse) > _MOST_SEGMENTS:
-            yield _text(f"  and in {len(worse) - _MOST_SEGMENTS} more")
+            yield _text(f"  and for {len(worse) - _MOST_SEGMENTS} more")
     if comparison.unpaired_because:
         yield _text(f"There are no intervals: {comparison.unpaired_because}.", "yellow")
     yield ""
     yield _table(["strategy", "metric", "A", "B", "gain of B", "95% interval"], map(_row, whole), 2)
-    yield _text("The active users' learning effect. A gain above 0 means that B is better.", "dim")
+    yield _text(_NOTE, "dim")
 
 
 def _conclusion(lead: Difference) -> Text:
@@ -97,6 +102,11 @@ def _row(each: Difference) -> list[str]:
     form = ".1%" if each.metric in RATES else "#.4g"
     values = number(each.reference, form), number(each.value, form)
     return [each.strategy, each.metric, *values, percent(each.gain_pct), _interval(each)]
+
+
+def _segment(name: str) -> str:
+    """Profile sizes are named by bare ranges."""
+    return f"profile size {name}" if re.fullmatch(r"\d+(-\d+|\+)?", name) else name
 
 
 def _origin(origin: Origin | None) -> str:

@@ -40,6 +40,7 @@ def test_ids_and_files_compare_alike(files, elicitlab, client, pair, monkeypatch
     said = elicitlab(f"compare {a} {b}").out
     assert re.search(r"mine: B is worse than A on ndcg, -[\d.]+% \(95% interval -", said)
     assert re.search("strategies.mine +popularity +random", said)
+    assert "a loss for profile size" in said
     assert "note=[red]x" in said
     assert "B is better than A" in elicitlab(f"compare {b} {a}").out
     assert "B equals A" in elicitlab(f"compare a.json {a}").out
