@@ -1,59 +1,59 @@
-"""How often a gate catches a broken strategy, and how often it blocks an equally good one.
+"""How often the default gate fails a worse strategy, and passes an equal or a better one.
 
-python -m benchmarks.gates [FILE in which to keep the splits' results]
+python -m benchmarks.gates new|mature [DATASET] [FILE in which to keep the splits' results]
 
-It runs many splits of MovieLens 1M once. Each trial of a gate then draws its repeats from those.
+It runs many splits once. Each trial of a gate then draws its repeats from those. One real verdict
+of each kind is timed.
 """
 
 import sys
+import time
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measuring import FIRST_PAPER, movielens
+from benchmarks.measuring import gain, public
 from elicitlab.analysis.gates import Judge
-from elicitlab.experiment import run_locally
+from elicitlab.experiment import prepare, run_locally
 from elicitlab.results import Reference, Results
-from elicitlab.spec import Gate, Spec
+from elicitlab.spec import Spec
 from elicitlab.strategies import STRATEGIES
 from elicitlab.strategies.base import Questionnaire
 from elicitlab.strategies.popularity import Popularity
 from elicitlab.strategies.random import Random
 
-SPLITS, TRIALS = 240, 500
-METRICS = ("precision", "ndcg")
-SETTINGS = [
-    ("total", "ndcg", -1, 10, 40),
-    ("total", "ndcg", -1, 20, 20),
-    ("total", "precision", -1, 10, 40),
-    ("learning", "ndcg", -0.5, 10, 40),
-    ("learning", "ndcg", -0.25, 10, 40),
-    ("learning", "ndcg", -0.25, 20, 20),
-    ("learning", "ndcg", -0.15, 10, 40),
-    ("learning", "ndcg", -0.15, 25, 100),
-    ("learning", "precision", -0.5, 10, 40),
-    ("learning", "precision", -0.15, 25, 100),
-]
+TRIALS = 200
+SPECS = {
+    "new": {"protocol": "signup"},
+    "mature": {"protocol": {"type": "holdout", "active_fraction": 1}, "update": "fold_in"},
+}
+SPLITS = {"new": 48, "mature": 480}
+BROKEN_SHARE = {"new": 0.36, "mature": 0.52}
+"""Such that about a quarter of the gain is lost for new users, and half for mature ones."""
+CASES = {
+    "worse": ("broken", "popularity"),
+    "equal": ("twin 1", "twin 2"),
+    "better": ("popularity", "broken"),
+}
+_BY_REPEAT = "values", "baselines", "batches", "baseline_batches"
 
 
-@STRATEGIES.register("half_random")
-class HalfRandom(Questionnaire):
-    """`popularity`, with each question replaced by a random one at the toss of a coin."""
+@STRATEGIES.register("broken")
+class Broken(Questionnaire):
+    """`popularity`, with each question replaced by a random one by chance."""
+
+    share: float
 
     def propose(self, view, users, count):
-        popular, random = (
-            Popularity().propose(view, users, count),
-            Random().propose(view, users, count),
-        )
+        popular, random = (each.propose(view, users, count) for each in (Popularity(), Random()))
         repeated = (random[:, :, None] == popular[:, None, :]).any(axis=2)
-        return np.where(
-            (view.stream("coin").random(popular.shape) < 0.5) & ~repeated, random, popular
-        )
+        replaced = view.stream("coin").random(popular.shape) < self.share
+        return np.where(replaced & ~repeated, random, popular)
 
 
-@STRATEGIES.register("nearly_popularity")
-class NearlyPopularity(Questionnaire):
+@STRATEGIES.register("twin")
+class Twin(Questionnaire):
     """A random half of twice as many popular items. Two seeds ask differently, and equally well."""
 
     seed: int
@@ -63,57 +63,78 @@ class NearlyPopularity(Questionnaire):
         return view.stream("half", self.seed).permuted(popular, axis=1)[:, :count].copy()
 
 
-def trial(rng, gate, looks, new, old, interchangeable):
-    """The outcome of one CI run."""
-    drawn = rng.permutation(SPLITS)[: looks[-1]]
-    pairs = np.array([new.values, old.values])[:, drawn]
-    if interchangeable:  # so that the luck of this pool of splits favours neither
-        pairs = rng.permuted(pairs, axis=0)
-    for repeats in looks:
-        samples = [
-            new.model_copy(update={"strategy": name, "values": values[:repeats]})
-            for name, values in zip(("new", "old"), pairs, strict=True)
-        ]
-        judge = Judge(Reference(spec={}, samples=samples), {"new": 1}, looks)
-        result, undecided = judge.rule(gate, None)
-        if not undecided:
-            break
-    return result.outcome
+def entrants(users):
+    twins = {f"twin {n}": {"type": "twin", "name": f"twin {n}", "seed": n} for n in (1, 2)}
+    broken = {"type": "broken", "share": BROKEN_SHARE[users]}
+    return {"popularity": "popularity", "broken": broken, **twins}
 
 
-def pool(kept):
-    if kept and kept.exists():
-        return Results.model_validate_json(kept.read_bytes())
-    twins = [{"type": "nearly_popularity", "name": f"twin {n}", "seed": n} for n in (1, 2)]
-    spec = FIRST_PAPER | {"strategies": ["popularity", "half_random", *twins], "metrics": METRICS}
-    results = run_locally(spec | {"repeats": SPLITS}, movielens(), threads=2)
+def pool(users, dataset, kept):
+    if kept and Path(kept).exists():
+        return Results.model_validate_json(Path(kept).read_bytes())
+    spec = SPECS[users] | {"strategies": list(entrants(users).values()), "metrics": ["ndcg"]}
+    spec |= {"repeats": SPLITS[users], "segments": {"profile_size": False}}
+    results = run_locally(spec, dataset, threads=2)
     if kept:
-        kept.write_text(results.model_dump_json())
+        Path(kept).write_text(results.model_dump_json())
     return results
 
 
-def main(results):
-    samples = {(s.strategy, s.metric, s.effect): s for s in results.samples if s.group == "active"}
-    for each in results.comparisons:
-        if (each.group, each.strategy, each.against) == ("active", "popularity", "half_random"):
-            print(f"{each.effect} {each.metric}: popularity is better by {each.gain_pct:.2f}%")
+def trial(rng, spec, pair, interchangeable):
+    """The outcome of one CI run, and its number of repeats."""
+    drawn = rng.permutation(len(pair[0].values))
+    # Twins change places by chance, so that the luck of this pool of splits favours neither.
+    swapped = rng.integers(1 + interchangeable, size=len(drawn))
+    for repeats in spec.looks:
+        samples = [
+            sample.model_copy(
+                update={
+                    field: [getattr(pair[side ^ swapped[n]], field)[n] for n in drawn[:repeats]]
+                    for field in _BY_REPEAT
+                    if getattr(sample, field)
+                }
+            )
+            for side, sample in enumerate(pair)
+        ]
+        judge = Judge(Reference(spec={}, samples=samples), {pair[0].strategy: 1}, spec.looks)
+        result, undecided = judge.rule(spec.gates[0], None)
+        if not undecided:
+            break
+    return result.outcome, repeats
 
-    print("Outcomes are the shares that fail / are inconclusive / pass.")
-    print("| effect | metric | `min_gain_pct` | `repeats` | `max_repeats` | broken | equal |")
-    rng = np.random.default_rng(0)
-    for effect, metric, bar, repeats, most in SETTINGS:
-        gate = Gate(strategy="new", against="old", metric=metric, effect=effect, min_gain_pct=bar)
-        spec = Spec(
-            dataset="any", strategies=["random"], repeats=repeats, max_repeats=most, gates=[gate]
+
+def main(users, name="ML 1M", kept=None):
+    dataset, rng = public(name), np.random.default_rng(0)
+    results = pool(users, dataset, kept)
+    samples = {
+        s.strategy: s
+        for s in results.samples
+        if s.group == "active" and s.metric == "ndcg" and s.effect == "learning"
+    }
+    print(
+        "| change | gain, and the reference's | fail | inconclusive | pass | repeats | one verdict |"
+    )
+    for case, (new, old) in CASES.items():
+        given = SPECS[users] | {"strategies": [entrants(users)[each] for each in (new, old)]}
+        given |= {"metrics": ["ndcg"], "gates": [{"strategy": new, "against": old}]}
+        spec = prepare(Spec.model_validate(given | {"dataset": name}), dataset)
+        pair = samples[new], samples[old]
+        outcomes, repeats = zip(
+            *(trial(rng, spec, pair, case == "equal") for _ in range(TRIALS)), strict=True
         )
-        columns = []
-        for names in ("half_random", "popularity"), ("twin 1", "twin 2"):
-            pair, twins = [samples[name, metric, effect] for name in names], "twin 1" in names
-            outcomes = Counter(trial(rng, gate, spec.looks, *pair, twins) for _ in range(TRIALS))
-            shares = (outcomes[name] / TRIALS for name in ("fail", "inconclusive", "pass"))
-            columns.append(" / ".join(f"{share:.0%}" for share in shares))
-        print(f"| {effect} | {metric} | {bar} | {repeats} | {most} | {' | '.join(columns)} |")
+        started = time.perf_counter()
+        real = run_locally(given | {"seed": 1}, dataset, threads=2)
+        cells = [
+            ", ".join(f"{gain(results, each).change_pct:.2f}%" for each in (new, old)),
+            *(
+                f"{Counter(outcomes)[each] / TRIALS:.1%}"
+                for each in ("fail", "inconclusive", "pass")
+            ),
+            f"{np.median(repeats):g}, at most {max(repeats)}",
+            f"{real.verdict} in {time.perf_counter() - started:.0f} s, {real.repeats} repeats",
+        ]
+        print(f"| {case} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(pool(Path(sys.argv[1]) if sys.argv[1:] else None))
+    main(*sys.argv[1:])

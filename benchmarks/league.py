@@ -1,92 +1,92 @@
-"""The league table: what each strategy teaches the recommender, for mature and for new users.
+"""The league tables: what each strategy teaches the recommender, on each public dataset.
 
-python -m benchmarks.league ml-1m/ratings.dat:75 ml-100k/u.data:20 [--users new] [--repeats 20]
+python -m benchmarks.league new|mature [FOLDER in which to keep each dataset's results]
 
-After each file stands its `min_ratings`. A cell is the change in active users' `ndcg_graded` under
-the `learning` effect, in percent, ± half its 95% interval. The best of a column is bold, and so is
-each strategy that the best does not beat in a paired test with Holm's correction.
+A cell is the change in active users' `ndcg` under the `learning` effect, in percent.
 """
 
-import argparse
+import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from statistics import geometric_mean
 
-from elicitlab.data.dataset import Dataset
-from elicitlab.data.reading import read_dataset
+from benchmarks.measuring import PUBLIC, gain, public
 from elicitlab.errors import Refusal
 from elicitlab.experiment import prepare, run_locally
 from elicitlab.results import Results
 from elicitlab.spec import Spec
 from elicitlab.strategies import STRATEGIES
 
-USERS: dict[str, dict[str, int]] = {"mature": {}, "new": {"known_count": 0}}
-# `als` predicts no ratings, so `switching` cannot judge its members by their MAE.
-ENTRANTS: list[Any] = [
-    {"type": kind, "target": "ndcg"} if kind == "switching" else kind
-    for kind, strategy in sorted(STRATEGIES.classes.items())
-    if not strategy.external
-]
+ENTRANTS = sorted(STRATEGIES.classes.keys() - {"external", "fixed", "chain"})
+OURS = {"informative", "adaptive", "steering"}
+SPECS = {
+    "new": {"protocol": {"type": "signup", "min_ratings": 20}, "questions": 20},
+    "mature": {"protocol": {"type": "holdout", "min_ratings": 20}, "questions": 5},
+}
+LENGTH = {"new": 10, "mature": None}
 
 
-def play(spec: dict[str, Any], dataset: Dataset, threads: int) -> Results:
+def play(users, name, kept):
     """Run the strategies that the data allows: some need explicit ratings."""
-    allowed = []
+    if kept and (file := Path(kept, f"{users} {name}.json")).exists():
+        return Results.model_validate_json(file.read_bytes())
+    spec, allowed = SPECS[users] | {"dataset": name, "metrics": ["ndcg"], "seed": 2027}, []
     for strategy in ENTRANTS:
         with suppress(Refusal):
-            prepare(Spec.model_validate(spec | {"strategies": [strategy]}), dataset)
+            prepare(Spec.model_validate(spec | {"strategies": [strategy]}), public(name))
             allowed.append(strategy)
-    # If none is allowed, the fault is elsewhere, and this run names it.
-    return run_locally(spec | {"strategies": allowed or ENTRANTS}, dataset, threads=threads)
+    results = run_locally(spec | {"strategies": allowed}, public(name), threads=2)
+    if kept:
+        file.write_text(results.model_dump_json())
+    return results
 
 
-def column(results: Results) -> dict[str, str]:
-    """Each strategy's cell, the best first."""
-    rows = [
-        row
-        for row in results.rows
-        if (row.round, row.group, row.segment, row.effect) == (None, "active", None, "learning")
-    ]
-    rows.sort(key=lambda row: -row.change_pct)
-    beaten = {
-        name
-        for pair in results.comparisons
-        if (pair.group, pair.effect, pair.winner) == ("active", "learning", rows[0].strategy)
-        for name in {pair.strategy, pair.against} - {pair.winner}
-    }
-    cells = {}
-    for row in rows:
-        gain = f"{row.change_pct:+z.1f}".replace("-", "−")
-        shown = gain if row.strategy in beaten else f"**{gain}**"
-        cells[row.strategy] = f"{shown} ± {row.ci_high - row.change_pct:.1f}"
-    return cells
+def rows_at(results, length):
+    """The best first."""
+    rows = [gain(results, arm.name, length) for arm in results.arms]
+    return sorted(rows, key=lambda row: -row.change_pct)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="+", metavar="RATINGS:MIN_RATINGS")
-    parser.add_argument("--users", nargs="+", choices=USERS, default=list(USERS))
-    parser.add_argument("--recommender", default="als")
-    parser.add_argument("--repeats", type=int, default=20)
-    parser.add_argument("--seed", type=int, default=2027)
-    parser.add_argument("--threads", type=int, default=1)
-    given = parser.parse_args()
-    if given.repeats < 2:
-        parser.error("an interval needs two repeats or more")
+def table(found, length):
+    columns = {name: rows_at(results, length) for name, results in found.items()}
+    print(f"| | {' | '.join(columns)} |\n| --- |{' --: |' * len(columns)}")
+    for strategy in (row.strategy for row in next(iter(columns.values()))):
+        cells = []
+        for rows in columns.values():
+            own = [f"{row.change_pct:z.1f}" for row in rows if row.strategy == strategy]
+            shown = "".join(own).replace("-", "−")
+            cells.append(f"**{shown}**" if rows[0].strategy == strategy else shown)
+        print(f"| `{strategy}` | {' | '.join(cells)} |")
+    widths = (f"{rows[0].ci_high - rows[0].change_pct:.1f}" for rows in columns.values())
+    print(f"| ± for the best | {' | '.join(widths)} |")
 
-    spec = {key: getattr(given, key) for key in ("recommender", "repeats", "seed")}
-    spec |= {"dataset": "league", "metrics": ["ndcg_graded"], "questions": 5}
-    for users in given.users:
-        columns = {}
-        for file, _, least in (file.rpartition(":") for file in given.files):
-            dataset, _ = read_dataset(Path(file))
-            protocol = {"type": "holdout", "min_ratings": int(least), **USERS[users]}
-            columns[file] = column(play(spec | {"protocol": protocol}, dataset, given.threads))
-        print(f"\n| {users} users | {' | '.join(columns)} |\n| --- |{' --: |' * len(columns)}")
-        for strategy in dict.fromkeys(name for cells in columns.values() for name in cells):
-            line = " | ".join(cells.get(strategy, "") for cells in columns.values())
-            print(f"| `{strategy}` | {line} |")
+
+def ours_against_the_published(found):
+    """At ten questions, and how many questions `adaptive` needs to match the best at twenty."""
+    ratios = []
+    for name, results in found.items():
+        curve = [gain(results, "adaptive", length) for length in range(21)]
+        at_ten, at_twenty = (
+            next(row for row in rows_at(results, length) if row.strategy not in OURS)
+            for length in (10, 20)
+        )
+        needed = next((r.round for r in curve if r.change_pct >= at_twenty.change_pct), "over 20")
+        ratio = curve[10].change_pct / at_ten.change_pct
+        print(f"{name}: {ratio:.2f} × {at_ten.strategy}; {needed} match 20 of {at_twenty.strategy}")
+        if max(at_ten.ci_low, curve[10].ci_low) > 0:
+            ratios.append(ratio)
+        rows = [row for length in (5, 10, 20) for row in rows_at(results, length)]
+        worst = min(rows, key=lambda row: row.ci_high)
+        print(f"  the lowest interval ends at {worst.ci_high:.2f}: {worst.strategy}@{worst.round}")
+    print(f"Geometric mean of the {len(ratios)} where asking helps: {geometric_mean(ratios):.3f}")
+
+
+def main(users, kept=None):
+    found = {name: play(users, name, kept) for name in PUBLIC}
+    table(found, LENGTH[users])
+    if users == "new":
+        ours_against_the_published(found)
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -5,10 +5,19 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from multiprocessing import get_context
+from operator import attrgetter
 from pathlib import Path
 from timeit import repeat
 from typing import NamedTuple
 
+PUBLIC = {
+    "ML 1M": ("ml-1m/ratings.dat", "ml-1m/movies.dat"),
+    "ML 100K": ("ml-100k/u.data", "ml-100k/u.item"),
+    "ML small": ("ml-latest-small/ratings.csv", "ml-latest-small/movies.csv"),
+    "MovieTweetings": ("movietweetings/ratings.dat", "movietweetings/movies.dat"),
+    "FilmTrust": ("filmtrust/ratings.txt",),
+    "Last.fm": ("lastfm/user_artists.dat",),
+}
 FIRST_PAPER = {
     "protocol": {"type": "holdout", "min_ratings": 75},
     "strategies": ["popularity", "highest_predicted", "binary_predicted"],
@@ -29,10 +38,21 @@ def data(*path):
 
 
 @cache
-def movielens():
+def public(name):
     from elicitlab.data.reading import read_dataset
 
-    return read_dataset(data("ml-1m/ratings.dat"), data("ml-1m/movies.dat"))[0]
+    return read_dataset(*map(data, PUBLIC[name]))[0]
+
+
+def movielens():
+    return public("ML 1M")
+
+
+def gain(results, strategy, round=None):
+    """The row that decides: the active users' `learning` effect on the lead metric."""
+    wanted = strategy, round, "active", None, results.lead_metric, "learning"
+    cell = attrgetter("strategy", "round", "group", "segment", "metric", "effect")
+    return next(row for row in results.rows if cell(row) == wanted)
 
 
 def fastest(work, times=3):

@@ -20,7 +20,7 @@ from elicitlab.experiment import (
     units_by_arm,
 )
 from elicitlab.kernels.ragged import Ragged
-from elicitlab.metrics import METRICS, Lists, TestSet
+from elicitlab.metrics import METRICS, Known, Lists, TestSet
 from elicitlab.models import RECOMMENDERS, Factors
 from elicitlab.questions import KINDS, Rate, ResponseLog, Responses, SimulatedUsers
 from elicitlab.spec import Spec
@@ -79,7 +79,7 @@ def measure(metric, lists, test, *, known=None, cutoff=10, of_items=None, predic
     test_set = TestSet(ratings(test, items), 3, cutoff, described, Scale(1, 5), ties)
     profiles = ratings(known or [{}] * len(test), items)
     judged = Lists(
-        test_set, padded(lists, cutoff), lambda: profiles, np.array(predicted, np.float32)
+        test_set, padded(lists, cutoff), Known.of(profiles), np.array(predicted, np.float32)
     )
     return METRICS[metric].measure(judged).tolist()
 

@@ -50,3 +50,18 @@ def test_ten_thousand_users_by_a_hundred_thousand_items_fit_in_little_memory():
     tracemalloc.stop()
     assert lists[-1, 0] == (model.items @ model.users[-1]).argmax()
     assert peak < 100 << 20  # all the scores at once would take 4 GB
+
+
+def test_skipping_the_items_with_short_vectors_changes_no_list():
+    rng = np.random.default_rng(0)
+    lengths = rng.pareto(2, (9000, 1))
+    whole_numbers = (
+        np.rint(9 * rng.standard_normal((n, 4)) * s) for n, s in [(300, 1), (9000, lengths)]
+    )
+    model = Factors(*(each.astype(np.float32) for each in whole_numbers))
+    model.users[0] = 0
+    users, ties = np.arange(300, dtype=np.int32), rng.permutation(9000).astype(np.int32)
+    longest = np.argsort(-lengths[:, 0])
+    rated = ragged([longest[: rng.integers(3000)] for _ in users])
+    ranking = Ranking(10, [Ragged.empty(300), rated], ties % 9 > 0, ties)
+    assert np.array_equal(model.top(users, ranking), ranking.top(model.scores, users))

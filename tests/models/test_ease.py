@@ -18,9 +18,9 @@ def test_by_hand():
     assert scores.ravel() == pytest.approx([0, 1 / (3 + 1), 1 / (2 + 1), 0])
 
 
-@pytest.mark.parametrize("implicit", [False, True])
-def test_each_column_is_a_ridge_regression_on_the_other_items(implicit):
-    known = replace(random_ratings(0, users=200, items=600), implicit=implicit)
+@pytest.mark.parametrize(("implicit", "users"), [(False, 280), (True, 200), (False, 400)])
+def test_each_column_is_a_ridge_regression_on_the_other_items(implicit, users):
+    known = replace(random_ratings(0, users=users, items=600), implicit=implicit)
     inputs = (dense(known) > 0) * 1.0 if implicit else dense(known) / 5
     weights = Ease(regularization=10).train(training(known)).weights
     for item in (0, 300, 599):

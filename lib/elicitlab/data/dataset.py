@@ -115,8 +115,16 @@ class Dataset:
     def from_files(
         cls, files: Mapping[str, bytes], *, scale: tuple[float, float], feedback: Feedback
     ) -> Self:
-        ratings, users, items = (pl.read_parquet(files[name]).rechunk() for name in cls.FILES)
+        ratings, users, items = (_read_parquet(files[name]) for name in cls.FILES)
         return cls(ratings, users, items, scale, feedback)
+
+
+def _read_parquet(content: bytes) -> pl.DataFrame:
+    """Each column in one piece. That takes a copy, so they are read one at a time."""
+    names = pl.read_parquet_schema(content)
+    return pl.DataFrame(
+        [pl.read_parquet(content, columns=[n]).to_series().rechunk() for n in names]
+    )
 
 
 def _numbered(column: pl.Series) -> tuple[pl.Series, pl.Series]:

@@ -32,7 +32,11 @@ class Scale(NamedTuple):
 
     def to_stars(self, ratings: Float64Array) -> Float32Array:
         # Rounding removes the last-digit differences between two spellings of the same scale.
-        return np.round(LOWEST + (ratings - self.low) / self.per_star, 6).astype(np.float32)
+        stars = np.array(ratings, np.float64)  # one copy, which the steps below share
+        stars -= self.low
+        stars /= self.per_star
+        stars += LOWEST
+        return stars.round(6, out=stars).astype(np.float32)
 
     def from_stars(self, stars: Float32Array) -> Float64Array:
         return self.low + (stars.astype(np.float64) - LOWEST) * self.per_star
@@ -70,13 +74,15 @@ class Population(Memo):
     @classmethod
     def of(cls, dataset: Dataset, users: BoolArray) -> Self:
         """The given users, and the items that they rated."""
-        table = dataset.ratings.filter(users[dataset.ratings["user"].to_numpy()])
+        table, sizes = dataset.ratings, profile_sizes(dataset)
+        if not users.all():
+            table = table.filter(np.repeat(users, sizes))
         old_items, written = table["item"].to_numpy(), table["rating"].to_numpy()
         items = np.zeros(len(dataset.items), np.bool_)
         items[old_items] = True
         scale, implicit = Scale(*dataset.scale), dataset.feedback == "implicit"
         ratings = Ratings(
-            starts_of(profile_sizes(dataset)[users]),
+            starts_of(sizes[users]),
             (np.cumsum(items, dtype=np.int32) - 1)[old_items],
             np.log2(1 + written).astype(np.float32) if implicit else scale.to_stars(written),
             int(items.sum()),

@@ -107,7 +107,14 @@ class Ratings:
         column_of = np.full(self.n_items, len(items), np.int32)
         column_of[items] = np.arange(len(items))
         dense = np.empty((len(users), len(items)), np.float32)
-        _spread(self.profiles, self.values, users, column_of, dense)
+        _spread(
+            self.profiles,
+            self.values,
+            users,
+            column_of,
+            dense,
+            np.zeros(len(items) + 1, np.float32),
+        )
         return dense
 
     def rated_or_not(self) -> "Ratings":
@@ -157,8 +164,9 @@ def _spread(
     users: IndexArray,
     column_of: IndexArray,
     dense: Float32Array,
+    spread: Float32Array,
 ) -> None:
-    spread = np.zeros(dense.shape[1] + 1, np.float32)  # the last takes all other items
+    """`spread` is one row of zeros, with one more column that takes all other items."""
     for row in range(len(users)):
         for at in range(*span(profiles, users[row])):
             spread[np.uint32(column_of[np.uint32(profiles.members[at])])] = values[at]

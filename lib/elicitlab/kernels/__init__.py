@@ -15,8 +15,12 @@ F = TypeVar("F", bound=Callable[..., object])
 
 
 def kernel(function: F) -> F:
-    """Compile a function to run on one thread, without the GIL: units are what runs in parallel."""
-    compile = partial(njit, function, nogil=True, error_model="numpy")
+    """Compile a function to run on one thread, without the GIL: units are what runs in parallel.
+
+    It cannot allocate arrays. That spares all reference counting, in compiling and in running.
+    """
+    options = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+    compile = partial(njit, function, **options)
     try:
         return cast(F, compile(cache=True))
     except RuntimeError:  # numba found no writable folder, so each process compiles for itself

@@ -82,11 +82,12 @@ class Ranking(NamedTuple):
         column_of[items] = np.arange(len(items))
         unlisted, ties = np.flatnonzero(~self.catalogue[items]), self.ties[items]
         keys = np.full((len(self.excluded), len(users), self.length), NO_KEY)
+        scratch = np.empty(PILES, np.float32), np.empty(256, np.int32)
         for block in blocks(len(users), len(items)):
             scored = shortlist.scores(users[block])
             scored[:, unlisted] = -np.inf
             for excluded, out in zip(self.excluded, keys, strict=True):
-                _rank(scored, users[block], excluded, column_of, ties, out[block])
+                _rank(scored, users[block], excluded, column_of, ties, out[block], *scratch)
         lists, best = unpack_keys(keys, self.ties)
         return lists, best[-1, :, -1]
 
@@ -147,9 +148,10 @@ def _rank(
     column_of: IndexArray,
     ties: IndexArray,
     keys: Int64Array,
+    peaks: Float32Array,
+    columns: IndexArray,
 ) -> None:
     """Set each user's excluded items to -inf, and select among the rest."""
-    peaks, columns = np.empty(PILES, np.float32), np.empty(256, np.int32)
     for row in range(len(users)):
         scores, stop = scored[row], excluded.starts[users[row] + 1]
         for first in range(excluded.starts[users[row]], stop, len(columns)):

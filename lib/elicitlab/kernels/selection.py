@@ -44,8 +44,10 @@ def insert_ranked(keys: Int64Array, score: np.float32, tie: int) -> None:
     bits = np.int64(np.float32(score + np.float32(0)).view(np.int32))  # the sum turns −0 into 0
     key = _orderable(bits) << 32 | (~tie & _LOW_BITS)
     if key > keys[-1]:
-        for rank in range(len(keys)):
-            keys[rank], key = max(keys[rank], key), min(keys[rank], key)
+        for rank in range(len(keys) - 1, 0, -1):
+            own, above = np.uint64(rank), np.uint64(rank - 1)
+            keys[own] = max(keys[own], min(keys[above], key))
+        keys[0] = max(keys[0], key)
 
 
 @kernel
@@ -59,9 +61,9 @@ def select(scores: Float32Array, ties: IndexArray, peaks: Float32Array, keys: In
             column = np.uint64(start + trailing_zeros(reached))
             insert_ranked(keys, scores[column], ties[column])
             reached &= reached - 1
-    for column in range(whole, len(scores)):
-        if scores[column] >= floor:
-            insert_ranked(keys, scores[column], ties[column])
+    for rest in range(whole, len(scores)):
+        if scores[rest] >= floor:
+            insert_ranked(keys, scores[rest], ties[rest])
 
 
 @kernel

@@ -2,8 +2,8 @@
 
 from elicitlab.components import import_modules
 from elicitlab.metrics.base import METRICS, CatalogueMetric, Metric, UserMetric
-from elicitlab.metrics.lists import Lists, TestSet
+from elicitlab.metrics.lists import Known, Lists, TestSet
 
 import_modules(__name__)
 
-__all__ = ["METRICS", "CatalogueMetric", "Lists", "Metric", "TestSet", "UserMetric"]
+__all__ = ["METRICS", "CatalogueMetric", "Known", "Lists", "Metric", "TestSet", "UserMetric"]

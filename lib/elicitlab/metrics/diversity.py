@@ -63,14 +63,28 @@ def _cascade(
     users, features = lists.test_set.users, lists.test_set.features
     of_item, total = features.of_item, features.total
     items, gained = np.where(selection, lists.items, NO_ITEM), np.zeros(len(users))
-    profiles = lists.known.profiles if by_profile else Ragged.empty(lists.known.n_users)
+    profiles = lists.known.profiles if by_profile else Ragged.empty(len(lists.counts.sizes))
     owner, left = np.full(total, -1), np.empty(total)
-    _read(items, chances, discounts, users, profiles, not by_profile, of_item, owner, left, gained)
+    rows = np.flatnonzero(selection.any(axis=1))
+    _read(
+        rows,
+        items,
+        chances,
+        discounts,
+        users,
+        profiles,
+        not by_profile,
+        of_item,
+        owner,
+        left,
+        gained,
+    )
     return gained
 
 
 @kernel
 def _read(
+    rows: Int64Array,
     items: IndexArray,
     chances: Float64Array,
     discounts: Float64Array,
@@ -83,7 +97,7 @@ def _read(
     gained: Float64Array,
 ) -> None:
     # `left[feature]` counts only while `owner[feature]` is this row, so it needs no clearing.
-    for row in range(len(users)):
+    for row in rows:
         mentions = 0
         for item in profiles.members[profiles.starts[users[row]] : profiles.starts[users[row] + 1]]:
             for at in range(features.starts[item], features.starts[item + 1]):

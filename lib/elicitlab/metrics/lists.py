@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -63,6 +63,20 @@ class TestSet(Memo):
         return np.asarray(1 / np.log2(np.arange(self.cutoff) + 2.0))
 
 
+class Known(NamedTuple):
+    """What an arm knows. Most metrics need only these counts, which are far cheaper to make."""
+
+    popularity: Int64Array
+    """By item."""
+    sizes: Int64Array
+    """By user."""
+    ratings: Callable[[], Ratings]
+
+    @classmethod
+    def of(cls, ratings: Ratings) -> Self:
+        return cls(ratings.popularity, ratings.sizes, lambda: ratings)
+
+
 @dataclass(frozen=True, eq=False)
 class Lists:
     """What one arm recommended and predicted. A metric gives one value for each row of `items`."""
@@ -70,13 +84,13 @@ class Lists:
     test_set: TestSet
     items: IndexArray
     """`test_set.users` × the cutoff."""
-    get_known: Callable[[], Ratings]
+    counts: Known
     predicted: Float32Array
     """One for each test rating, if a metric needs them."""
 
     @cached
     def known(self) -> Ratings:
-        return self.get_known()
+        return self.counts.ratings()
 
     @cached
     def listed(self) -> Selection:
@@ -101,7 +115,7 @@ class Lists:
 
     @cached
     def popularity(self) -> Int64Array:
-        return self.known.popularity.take(self.items)
+        return self.counts.popularity.take(self.items)
 
     @cached
     def to_profile(self) -> Distances:
@@ -115,7 +129,7 @@ class Lists:
 
     def chosen(self, selection: Selection) -> Ragged:
         items = np.where(selection, self.items, NO_ITEM)
-        return Ragged.of_lists(items, self.test_set.users, self.known.n_users)
+        return Ragged.of_lists(items, self.test_set.users, self.test_set.ratings.n_users)
 
     @cached
     def _lengths(self) -> Float64Array:

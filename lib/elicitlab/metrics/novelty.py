@@ -10,14 +10,15 @@ from elicitlab.metrics.lists import Lists, Selection
 @selection_metric("novelty")
 def epc(lists: Lists, selection: Selection) -> Float64Array:
     """Expected popularity complement: the share of users who have not rated a listed item."""
-    raters = int(np.count_nonzero(lists.known.sizes)) or 1
+    raters = int(np.count_nonzero(lists.counts.sizes)) or 1
     return lists.per_entry(1 - lists.popularity / raters, selection)
 
 
 @selection_metric("novelty")
 def efd(lists: Lists, selection: Selection) -> Float64Array:
     """Expected free discovery: −log2 of a listed item's share of all known ratings."""
-    counts, total = lists.known.popularity, max(len(lists.known), 1)
+    counts = lists.counts.popularity
+    total = max(int(counts.sum()), 1)
     rarest = counts.min(where=counts > 0, initial=total)  # an unseen item counts as this rare
     return lists.per_entry(np.log2(total / np.maximum(counts, rarest))[lists.items], selection)
 

@@ -10,7 +10,7 @@ from elicitlab.arrays import Float32Array, IndexArray, Int64Array
 from elicitlab.data.ratings import Ratings
 from elicitlab.interrupts import checkpoint
 from elicitlab.kernels import kernel
-from elicitlab.kernels.ragged import Ragged, starts_of
+from elicitlab.kernels.ragged import Ragged, span, starts_of
 from elicitlab.kernels.rows import (
     LANES,
     ONE,
@@ -81,11 +81,12 @@ class Als(Factorisation):
     def _batches(self, ratings: Ratings) -> _Batches:
         starts = starts_of(-(-ratings.sizes // LANES))
         rated = np.zeros((starts[-1], LANES), np.int32)
-        values = np.zeros((starts[-1], LANES), np.float32)
-        _pad(ratings.profiles, ratings.values, starts, rated.ravel(), values.ravel())
-        extra = np.float32(self.alpha) * values
-        pull = (1 + extra) * (values > 0 if ratings.implicit else values)
-        return _Batches(starts, rated, extra, pull, np.empty_like(values[: np.diff(starts).max()]))
+        extra, pull = np.zeros((2, *rated.shape), np.float32)
+        batches = _Batches(starts, rated, extra, pull, np.empty_like(pull[: np.diff(starts).max()]))
+        _fill_batches(
+            ratings.profiles, ratings.values, np.float32(self.alpha), ratings.implicit, batches
+        )
+        return batches
 
     def _improve(self, rows: Float32Array, batches: _Batches, fixed: Float32Array) -> None:
         gram = (fixed.T @ fixed).astype(np.float64) + self.regularization * np.eye(fixed.shape[1])
@@ -97,17 +98,17 @@ class Als(Factorisation):
 
 
 @kernel
-def _pad(
-    profiles: Ragged,
-    values: Float32Array,
-    starts: Int64Array,
-    rated: IndexArray,
-    padded: Float32Array,
+def _fill_batches(
+    profiles: Ragged, values: Float32Array, alpha: np.float32, implicit: bool, batches: _Batches
 ) -> None:
-    for index in range(len(starts) - 1):
-        shift = starts[index] * LANES - profiles.starts[index]
-        for at in range(profiles.starts[index], profiles.starts[index + 1]):
-            rated[at + shift], padded[at + shift] = profiles.members[at], values[at]
+    for index in range(len(batches.starts) - 1):
+        place = np.uint64(batches.starts[index] * LANES)
+        for at in range(*span(profiles, index)):
+            entry, extra = divmod(place, np.uint64(LANES)), alpha * values[at]
+            target = np.float32(values[at] > 0) if implicit else values[at]
+            batches.rated[entry], batches.extra[entry] = profiles.members[at], extra
+            batches.pull[entry] = (np.float32(1) + extra) * target
+            place += np.uint64(1)
 
 
 @kernel

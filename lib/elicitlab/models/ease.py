@@ -46,12 +46,7 @@ class Ease(Personalised):
             return ratings.of_values(values).to_sparse()
 
         inputs = to_inputs(known)
-        raters = inputs.T.tocsr()
-        weights = np.empty((known.n_items, known.n_items), np.float32)
-        for band in _bands(weights):
-            weights[band] = (raters[band] @ inputs).toarray()
-        np.fill_diagonal(weights, weights.diagonal() + self.regularization)
-        _invert(weights)
+        weights = _inverse_gram(inputs, self.regularization)
         weights /= -weights.diagonal()
         np.fill_diagonal(weights, 0)
         return ItemWeights(known, to_inputs, inputs, weights)
@@ -71,14 +66,37 @@ def _bands(matrix: Float32Array) -> Iterator[slice]:
         yield slice(start, start + _BAND)
 
 
+def _inverse_gram(inputs: SparseArray, ridge: float) -> Float32Array:
+    """(XᵀX + ridge · I)⁻¹. With few rows, Woodbury's identity gets it from the smaller XXᵀ."""
+    (rows, columns), transposed = inputs.shape, inputs.T.tocsr()
+    inverse = np.empty((columns, columns), np.float32)
+    if 2 * rows < columns:
+        of_rows = _inverse_gram(transposed, ridge)
+        for band in _bands(inverse):
+            inverse[band] = (transposed @ (transposed[band] @ of_rows).T).T / np.float32(-ridge)
+        np.fill_diagonal(inverse, inverse.diagonal() + 1 / ridge)
+        return inverse
+    for band in _bands(inverse):
+        inverse[band] = (transposed[band] @ inputs).toarray()
+    np.fill_diagonal(inverse, inverse.diagonal() + ridge)
+    _invert(inverse)
+    return inverse
+
+
 def _invert(matrix: Float32Array) -> None:
-    """Gauss-Jordan by bands, in place. One call to LAPACK could not be stopped for many seconds."""
+    """In place, by sweeping the lower half of a symmetric matrix, a band at a time.
+
+    One call to LAPACK could not be stopped for many seconds.
+    """
     for pivot in _bands(matrix):
-        inverse = np.linalg.inv(matrix[pivot, pivot])
-        matrix[pivot, pivot] = np.eye(len(inverse))
-        matrix[pivot] = inverse @ matrix[pivot]
+        columns = np.vstack([matrix[pivot, : pivot.start].T, matrix[pivot.start :, pivot]])
+        inverse = np.linalg.inv(columns[pivot])
+        shares = columns @ inverse
         for band in _bands(matrix):
-            if band != pivot:
-                shares = matrix[band, pivot].copy()
-                matrix[band, pivot] = 0
-                matrix[band] -= shares @ matrix[pivot]
+            matrix[band, : band.stop] -= shares[band] @ columns[: band.stop].T
+        shares[pivot] = -inverse
+        matrix[pivot, : pivot.start] = shares[: pivot.start].T
+        matrix[pivot.start :, pivot] = shares[pivot.start :]
+    for band in _bands(matrix):
+        matrix[band, : band.stop] *= -1
+        matrix[: band.start, band] = matrix[band, : band.start].T

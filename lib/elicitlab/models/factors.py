@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 from pydantic import Field
@@ -11,6 +12,7 @@ from elicitlab.arrays import Float32Array, IndexArray
 from elicitlab.data.ratings import Ratings
 from elicitlab.data.training import TrainingData
 from elicitlab.kernels import kernel
+from elicitlab.kernels.ranking import Ranking, Shortlist
 from elicitlab.kernels.rows import as_rows
 from elicitlab.memo import cached
 from elicitlab.models.base import Model, Stored
@@ -22,6 +24,8 @@ from elicitlab.resources import Resources, Sizes
 from elicitlab.seeds import stream
 
 MOST_FACTORS = 512
+_FIRST_SHORTLIST = 1024
+_ROUNDING = 1.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +42,31 @@ class Factors(Model):
         out = np.zeros(len(ratings), np.float32)
         _products(self.users, self.items, ratings.users, ratings.items, out)
         return out
+
+    def top(self, users: IndexArray, ranking: Ranking) -> IndexArray:
+        return ranking.top(self.scores, users, self._shortlists())
+
+    def _shortlists(self) -> list[Shortlist]:
+        """The items with the longest vectors. No score exceeds the product of the two lengths.
+
+        That bound is tighter on axes along which the users' factors have the same spread.
+        """
+        if len(self.items) < 4 * _FIRST_SHORTLIST:
+            return []
+        users, items = self.users.astype(np.float64), self.items.astype(np.float64)
+        variances, axes = np.linalg.eigh(users.T @ users)
+        spreads = np.sqrt(np.maximum(variances, 0) + 1e-6 * variances[-1] + 1e-30)
+        reach = _ROUNDING * np.linalg.norm(users @ (axes / spreads), axis=1)
+        lengths = np.linalg.norm(items @ (axes * spreads), axis=1)
+        order = np.argsort(-lengths, kind="stable").astype(np.int32)
+
+        def shortlist(size: int) -> Shortlist:
+            part = Factors(self.users, self.items[order[:size]])
+            ceilings = (reach * lengths[order[size]]).astype(np.float32)
+            return Shortlist(order[:size], part.scores, ceilings.__getitem__)
+
+        doublings = (len(order) // _FIRST_SHORTLIST).bit_length() - 1
+        return [shortlist(_FIRST_SHORTLIST << n) for n in range(doublings)]
 
     def fold_in(self, log: ResponseLog) -> Model:
         return replace(self, users=self._loss.refit(self.users, log)) if log.parts else self
@@ -92,8 +121,7 @@ class Factorisation(FactorRecommender):
         self, known: Ratings, seed: int, spread: float
     ) -> tuple[Float32Array, Float32Array]:
         """User and item rows, the same in every arm, and zero where nothing is known."""
-        shape = (known.n_users + known.n_items, self.factors)
-        values = stream(seed, "initial").standard_normal(shape, np.float32) * np.float32(spread)
+        values = _normal(seed, known.n_users + known.n_items, self.factors) * np.float32(spread)
         values[np.concatenate([known.sizes, known.popularity]) == 0] = 0
         return as_rows(values[: known.n_users]), as_rows(values[known.n_users :])
 
@@ -108,6 +136,11 @@ class Factorisation(FactorRecommender):
 
     def exported_numbers(self, sizes: Sizes, features: int) -> int:
         return super().exported_numbers(sizes, features) + 2 * self.factors * sizes.items
+
+
+@lru_cache(maxsize=2)
+def _normal(seed: int, rows: int, columns: int) -> Float32Array:
+    return stream(seed, "initial").standard_normal((rows, columns), np.float32)
 
 
 @kernel

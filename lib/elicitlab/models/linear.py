@@ -93,11 +93,17 @@ class Linear(Personalised):
 
 
 def _likes(training: TrainingData, count: int) -> ItemTargets:
-    liked, items = training.liked.rated_or_not(), training.most_liked[:count]
+    liked, items = training.liked, training.most_liked[:count]
     prior = liked.popularity[items] / max(int(np.count_nonzero(training.known.sizes)), 1)
-    return ItemTargets(
-        prior.astype(np.float32), lambda users: liked.to_dense(users, items), training.most_liked
-    )
+
+    def likes(users: IndexArray) -> Float32Array:
+        return (
+            liked.of_users(users)
+            .rated_or_not()
+            .to_dense(np.arange(len(users), dtype=np.int32), items)
+        )
+
+    return ItemTargets(prior.astype(np.float32), likes, training.most_liked)
 
 
 @dataclass(frozen=True, eq=False)

@@ -74,4 +74,5 @@ class ItemTargets(Targets):
 
     def per_item(self, table: Float32Array, rows: IndexArray, items: IndexArray) -> Float32Array:
         columns = self.column_of[items][:, :, None]
-        return np.where(columns == NO_ITEM, np.float32(0), table[rows[:, None, :], columns])
+        places = rows[:, None, :] * np.int64(table.shape[1]) + columns
+        return np.asarray(table.take(places) * (columns != NO_ITEM))

@@ -1,6 +1,7 @@
 """Cold start: users, or items, that begin with no rating."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -58,7 +59,7 @@ class Signup(PerUserSplit):
         ratings = population.ratings
         if self.split == "random":
             new = stream(seed, "folds").permutation(ratings.n_users) % self.folds == fold
-            return self._split(population, new, ~new[ratings.users], seed)
+            return self._split(population, new, np.repeat(~new, ratings.sizes), seed)
         assert population.times is not None
         joined = np.minimum.reduceat(population.times, ratings.starts[:-1])
         since = np.sort(joined)[-(len(joined) // self.folds)]
@@ -84,7 +85,7 @@ class Signup(PerUserSplit):
         self, population: Population, new: BoolArray, known: BoolArray, seed: int
     ) -> Scenario:
         ratings = population.ratings
-        (is_training,) = draw(ratings, seed, self.training_sizes(ratings.sizes))
+        is_training = _training_ratings(self, ratings, seed)
         of_new = np.repeat(new, ratings.sizes)
         scenario = Scenario(
             population,
@@ -97,6 +98,12 @@ class Signup(PerUserSplit):
             is_signup=True,
         )
         return self.realistic(scenario, seed)
+
+
+@lru_cache(maxsize=1)
+def _training_ratings(protocol: Signup, ratings: Ratings, seed: int) -> BoolArray:
+    """The folds of a repeat share it."""
+    return draw(ratings, seed, protocol.training_sizes(ratings.sizes))[0]
 
 
 @PROTOCOLS.register("new_items")

@@ -14,6 +14,7 @@ from elicitlab.data.ratings import SparseArray
 from elicitlab.data.training import TrainingData
 from elicitlab.interrupts import checkpoint
 from elicitlab.kernels.ragged import Ragged, starts_of
+from elicitlab.memo import cached
 from elicitlab.questionnaire import RESPONSES
 from elicitlab.questions.kinds import QuestionKind
 from elicitlab.questions.responses import classify
@@ -87,7 +88,7 @@ class Panel:
         screen, members = able.owners, able.members
         values = kind.respond(self.simulated, members, screens[screen])
         features = encode(kind, values, self.simulated.training.liked_above)
-        rows, columns = np.nonzero(features)
+        rows, columns = np.divmod(np.flatnonzero(features), features.shape[1])
         places = (
             screen[rows] * np.int32(features.shape[1]) + columns.astype(np.int32),
             members[rows],
@@ -100,16 +101,21 @@ class Panel:
         if kind.about == "tags":
             everyone = np.tile(np.arange(self.size, dtype=np.int32), len(screens))
             return Ragged(np.arange(len(screens) + 1) * self.size, everyone)
-        raters, shown = self.simulated.hidden.by_item, screens != NO_ITEM
+        shown = screens != NO_ITEM
         ones = np.ones(np.count_nonzero(shown), np.float32)
-        shape = len(screens), raters.n_users
+        shape = len(screens), self._raters.shape[0]
         on_screen = csr_array((ones, screens[shown], starts_of(shown.sum(axis=1))), shape)
-        able = on_screen @ raters.rated_or_not().to_sparse()
+        able = on_screen @ self._raters
         return Ragged(able.indptr.astype(np.int64), able.indices.astype(np.int32))
+
+    @cached
+    def _raters(self) -> SparseArray:
+        """Items × members."""
+        return self.simulated.hidden.by_item.rated_or_not().to_sparse()
 
 
 def encode(kind: QuestionKind, values: Float32Array, liked_above: float) -> BoolArray:
     """Responses as a regression's inputs: each one on the last axis becomes `kind.features`."""
     table = np.array([[response in ones for ones in kind.features] for response in RESPONSES])
-    features = table[classify(values, liked_above)]
+    features = table.take(classify(values, liked_above), axis=0)
     return features.reshape(*values.shape[:-1], values.shape[-1] * len(kind.features))

@@ -66,6 +66,11 @@ class Responses:
             return self
         return replace(self, subjects=self.subjects[:, :screens], values=self.values[:, :screens])
 
+    def of_users(self, chosen: BoolArray) -> "Responses":
+        """`chosen` is a mask of all users."""
+        rows = chosen[self.users]
+        return Responses(self.kind, self.users[rows], self.subjects[rows], self.values[rows])
+
     def only(self, keep: BoolArray) -> "Responses":
         """With the other screens blank. `keep` is users × screens."""
         subjects = np.where(keep[:, :, None], self.subjects, np.int32(NO_ITEM))

@@ -1,6 +1,7 @@
 """From each user's values to a table with each cell's figures."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -8,7 +9,8 @@ from functools import lru_cache
 import numpy as np
 import polars as pl
 
-from elicitlab.arrays import NO_ITEM, BoolArray, Float64Array, IndexArray, Int64Array
+from elicitlab.arrays import NO_ITEM, BoolArray, Float64Array, IndexArray, Int64Array, distinct_rows
+from elicitlab.kernels import kernel
 from elicitlab.memo import cached
 from elicitlab.metrics import CatalogueMetric, Metric, TestSet, UserMetric
 from elicitlab.results import EFFECTS
@@ -33,14 +35,7 @@ class Aggregator:
     n_batches: int
 
     def table(self, cells: Cells, baseline: Measured, arm: Measured) -> MetricTable:
-        counted = ~np.isnan(arm[0])
-        weights = counted * self._user_weights
-        terms = [np.where(counted, values, 0) for values, _ in (baseline, arm)]
-        if (self._powers != 1).any():
-            terms = [each ** self._powers[:, None] for each in terms]
-        users, weight, *sums = self._sums(
-            cells.members, [counted, weights, *(t * weights for t in terms)]
-        )
+        users, weight, *sums = self._sums(cells.members, baseline[0], arm[0])
         with np.errstate(invalid="ignore"):
             figures = [(each / weight) ** (1 / self._powers[:, None]) for each in sums]
         users = users.sum(axis=-1)
@@ -67,28 +62,20 @@ class Aggregator:
         sizes = self.test_set.ratings.sizes[self.test_set.users].astype(np.float64)
         return np.repeat(cells.members @ sizes, len(EFFECTS) * len(self.metrics))
 
-    def _sums(self, members: BoolArray, parts: list[Float64Array | BoolArray]) -> Float64Array:
-        """Parts × cells × `EFFECTS` × metrics × batches."""
-        order, starts = self._by_batch
-        terms = np.array(parts, np.float64).reshape(
-            len(parts) * len(EFFECTS) * len(self.metrics), -1
-        )
-        if self.n_batches > 1:
-            terms, members = terms.take(order, axis=1), members.take(order, axis=1)
-        inside = members.T.astype(np.float64)
-        sums = np.array([terms[:, a:b] @ inside[a:b] for a, b in itertools.pairwise(starts)])
-        shape = self.n_batches, len(parts), len(EFFECTS), len(self.metrics), len(members)
-        return sums.reshape(shape).transpose(1, 4, 2, 3, 0)
+    def _sums(self, members: BoolArray, baseline: Float64Array, arm: Float64Array) -> Float64Array:
+        """Users, weights and both weighted sums, each as cells × effects × metrics × batches."""
+        # Users who are in the same cells are summed once, as one class.
+        first, class_of = distinct_rows(np.packbits(members, axis=0).T.astype(np.int32))
+        sums = np.zeros((*arm.shape[:2], len(first), self.n_batches, 4))
+        places = class_of * self.n_batches + self.batch_of
+        flat = sums.reshape(*arm.shape[:2], -1, 4)
+        _add_up(baseline, arm, self._user_weights, self._powers, places, flat)
+        return np.tensordot(members[:, first], sums, (1, 2)).transpose(4, 0, 1, 2, 3)
 
     def _counts(self, lists: IndexArray) -> Int64Array:
         """How often each item of the catalogue is listed."""
         counts = np.bincount(lists.ravel() - NO_ITEM, minlength=len(self.catalogue) + 1)
         return counts[1:][self.catalogue]
-
-    @cached
-    def _by_batch(self) -> tuple[Int64Array, list[int]]:
-        order = np.argsort(self.batch_of, kind="stable")
-        return order, self.batch_of[order].searchsorted(np.arange(self.n_batches + 1)).tolist()
 
     @cached
     def _user_weights(self) -> Float64Array:
@@ -100,6 +87,30 @@ class Aggregator:
     @cached
     def _powers(self) -> Float64Array:
         return np.array([metric.power for metric in self.metrics], np.float64)
+
+
+@kernel
+def _add_up(
+    baseline: Float64Array,
+    arm: Float64Array,
+    weights: Float64Array,
+    powers: Float64Array,
+    places: Int64Array,
+    sums: Float64Array,
+) -> None:
+    """A user whose value is undefined in the arm does not count."""
+    for effect in range(arm.shape[0]):
+        for metric, power in enumerate(powers):
+            for user, place in enumerate(places):
+                before, after = baseline[effect, metric, user], arm[effect, metric, user]
+                if not math.isnan(after):
+                    if power != 1:
+                        before, after = before**power, after**power
+                    own, weight = sums[effect, metric, place], weights[metric, user]
+                    own[0] += 1
+                    own[1] += weight
+                    own[2] += weight * before
+                    own[3] += weight * after
 
 
 @lru_cache(maxsize=16)

@@ -1,17 +1,15 @@
 """Tests a model under both effects, and sets it against the baseline on the same users."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from elicitlab.arrays import NO_ITEM, BoolArray, Float64Array
-from elicitlab.data.ratings import Ratings
 from elicitlab.interrupts import checkpoint
 from elicitlab.kernels.ragged import Ragged
 from elicitlab.kernels.ranking import Ranking
 from elicitlab.memo import cached
-from elicitlab.metrics import METRICS, Lists, TestSet, UserMetric
+from elicitlab.metrics import METRICS, Known, Lists, TestSet, UserMetric
 from elicitlab.models import Model
 from elicitlab.protocols import Scenario
 from elicitlab.simulation import groups
@@ -60,7 +58,7 @@ class Evaluator:
         users, log = self.test_set.users, known.responses(step)
         if unit.strategy is None:
             observation = unasked = self.observe(model, known.elicited(step))
-            values = self.measure(observation, lambda: self.arrived)
+            values = self.measure(observation, Known.of(self.arrived))
             segments = groups.segment_members(unit.segments, self.scenario, self.arrived)
             trace.baseline_metrics.append(BaselineMetrics(values, segments[:, users]))
         else:
@@ -69,7 +67,7 @@ class Evaluator:
             observation = self.observe(model, known.elicited(step), changed, unasked)
             if unit.behaviour.leavers == "lost":
                 observation.lists[:, trace.interviews[-1].leaves_at[users] <= step] = NO_ITEM
-            values = self.measure(observation, lambda: known.at(step))
+            values = self.measure(observation, known.counted(step, self.arrived))
 
         of_baseline = baseline.baseline_metrics[self.round]
         in_detail = not self.scenario.is_signup or step in (0, unit.screens)
@@ -104,11 +102,11 @@ class Evaluator:
             predicted = model.scores_of(self.test_set.ratings)
         return Observation(lists, predicted)
 
-    def measure(self, observation: Observation, known: Callable[[], Ratings]) -> Float64Array:
-        """`EFFECTS` × metrics × tested users. `known` gives what the arm knows."""
+    def measure(self, observation: Observation, known: Known) -> Float64Array:
+        """`EFFECTS` × metrics × tested users."""
         values = np.full((2, len(self.metrics), len(self.test_set.users)), np.nan)
         total = Lists(self.test_set, observation.lists[0], known, observation.predicted)
-        learning = replace(total, items=observation.lists[1], get_known=lambda: self.arrived)
+        learning = replace(total, items=observation.lists[1], counts=Known.of(self.arrived))
         for n, metric in enumerate(self.metrics):
             checkpoint()
             if isinstance(metric, UserMetric):

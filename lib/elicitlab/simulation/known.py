@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from elicitlab.arrays import BoolArray, Int64Array
+from elicitlab.arrays import BoolArray, IndexArray, Int64Array
 from elicitlab.data.ratings import Ratings
-from elicitlab.kernels.ragged import Ragged
+from elicitlab.kernels.ragged import Ragged, starts_of
+from elicitlab.metrics import Known
 from elicitlab.protocols import Scenario
 from elicitlab.questions import ResponseLog
 from elicitlab.simulation.records import Interview
@@ -24,17 +25,20 @@ class KnownRatings:
         """Of the elicited ratings among all ratings, in rising order."""
         self.steps: Int64Array = np.empty(0, np.int64)
         """When each of those was elicited."""
+        self._users: IndexArray = np.empty(0, np.int32)
         self._rounds = 0
+        self._latest: tuple[tuple[int, int], Ratings] | None = None
         for interview in interviews:
             self.add(interview.log)
 
     def add(self, log: ResponseLog) -> None:
         """The next round's responses."""
         self._rounds += 1
-        places, steps, screens_before = [self.places], [self.steps], 0
+        raters, places, steps, screens_before = [self._users], [self.places], [self.steps], 0
         for part in log:
             if part.kind.about == "items":
                 users, screens, items, _ = part.answers
+                raters.append(users)
                 places.append(self.ratings.locate(users, items[:, None])[:, 0])
                 by_screen = screens.astype(np.int64) + screens_before + 1
                 steps.append(
@@ -43,7 +47,9 @@ class KnownRatings:
                 self.asked = self.asked.joined(part.shown(self.ratings.n_users))
             screens_before += part.screens
         order = np.argsort(np.concatenate(places), kind="stable")
-        self.places, self.steps = np.concatenate(places)[order], np.concatenate(steps)[order]
+        self._users, self.places, self.steps = (
+            np.concatenate(parts)[order] for parts in (raters, places, steps)
+        )
         self.log += log
 
     def responses(self, step: int) -> ResponseLog:
@@ -58,9 +64,22 @@ class KnownRatings:
     def at(self, step: int) -> Ratings:
         if not (self.steps <= step).any():
             return self.scenario.arrived(step)
-        return self.ratings.where(self.mask(step))
+        if self._latest is None or self._latest[0] != (step, len(self.places)):
+            self._latest = (step, len(self.places)), self.ratings.where(self.mask(step))
+        return self._latest[1]
+
+    def counted(self, step: int, arrived: Ratings) -> Known:
+        """What is known at a step, if `arrived` has come by itself."""
+        added = (self.steps <= step) & (self.scenario.arrives[self.places] > step)
+        items, users = self.ratings.items[self.places[added]], self._users[added]
+        return Known(
+            arrived.popularity + np.bincount(items, minlength=arrived.n_items),
+            arrived.sizes + np.bincount(users, minlength=arrived.n_users),
+            lambda: self.at(step),
+        )
 
     def elicited(self, step: int) -> Ragged:
         """Each user's items."""
         places = self.places[self.steps <= step]
-        return Ragged(places.searchsorted(self.ratings.starts), self.ratings.items[places])
+        counts = np.bincount(self._users[self.steps <= step], minlength=self.ratings.n_users)
+        return Ragged(starts_of(counts), self.ratings.items[places])

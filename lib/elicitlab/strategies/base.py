@@ -11,7 +11,7 @@ from typing import Annotated, ClassVar, Literal, NamedTuple, Protocol
 import numpy as np
 from pydantic import Field
 
-from elicitlab.arrays import NO_ITEM, Float64Array, IndexArray
+from elicitlab.arrays import NO_ITEM, Float64Array, IndexArray, mask_of
 from elicitlab.components import Capabilities, Component, Name, Registry
 from elicitlab.errors import Refusal
 from elicitlab.kernels.ranking import Scores
@@ -177,8 +177,10 @@ class ModelScorer(Scorer):
     def interview(self, view: View, users: IndexArray, count: int) -> None:
         new = view.known.sizes[users] == 0
         super().interview(view, users[~new], count)
+        own = mask_of(users[new], view.known.n_users)
         for _ in range(count // view.kind.width if new.any() else 0):
-            scores = self.rank(view, self.model(view, view.log))
+            log = ResponseLog(tuple(part.of_users(own) for part in view.log))
+            scores = self.rank(view, self.model(view, log))
             view.ask(users[new], view.best(scores, users[new], view.kind.width))
 
 

@@ -80,9 +80,14 @@ class Hypotheses:
 
     def features(self, kind: QuestionKind, screens: IndexArray) -> BoolArray:
         """Copies × hypotheses × the screens' features."""
-        features = self.panel.ask(kind, screens).astype(np.bool_).toarray()
-        by_copy = features.reshape(len(features), self.panel.copies, -1)[:, :, self.columns]
-        return np.asarray(by_copy.transpose(1, 2, 0))
+        features = self.panel.ask(kind, screens)
+        by_member = np.zeros(features.shape[::-1], np.bool_)
+        by_member[
+            features.indices, np.arange(features.shape[0]).repeat(np.diff(features.indptr))
+        ] = True
+        return by_member.reshape(self.panel.copies, -1, features.shape[0]).take(
+            self.columns, axis=1
+        )
 
     def chances(self, kind: QuestionKind, screen: IndexArray) -> Float32Array:
         """Subjects × `RESPONSES` × hypotheses.
@@ -130,7 +135,9 @@ class Candidates:
         features = features.reshape(*features.shape[:2], len(questions), each)
         self.features = _mean_over_copies(features).reshape(features.shape[1], -1)
         """Hypotheses × the questions' features."""
-        self.products = _mean_over_copies(features[..., :, None] & features[..., None, :])
+        self.products = _mean_over_copies(
+            features.repeat(each, axis=-1) & features.take(np.tile(np.arange(each), each), axis=-1)
+        ).reshape(*features.shape[1:], each)
         """Hypotheses × questions × features × features, within one question."""
         own = hypotheses.column_of[questions] if kind.about == "items" else questions[:, :0]
         self.own_residuals, self.own_loadings = (
@@ -202,7 +209,13 @@ class Candidates:
         residuals = (
             mean(self._residual_products) - own[..., None] * mean(self.own_residuals)[:, :, None]
         )
-        return means, variances, covariances.transpose(0, 2, 3, 1) - residuals @ self.own_loadings
+        return (
+            means,
+            variances,
+            np.subtract(
+                covariances.transpose(0, 2, 3, 1), residuals @ self.own_loadings, order="C"
+            ),
+        )
 
     @cached
     def _residual_products(self) -> Float32Array:
@@ -217,7 +230,7 @@ def _mean_over_copies(features: BoolArray) -> Float32Array:
 
 def _explained_variance(variances: Float32Array, covariances: Float32Array) -> Float32Array:
     """trace(covariancesᵀ · variances⁻¹ · covariances), by eliminating one feature after another."""
-    left, squares = variances.copy(), np.einsum("pqat,pqbt->pqab", covariances, covariances)
+    left, squares = variances.copy(), np.vecdot(covariances[:, :, :, None], covariances[:, :, None])
     total = np.zeros(variances.shape[:2], np.float32)
     while left.shape[-1]:
         total += squares[..., 0, 0] / left[..., 0, 0]
