@@ -28,9 +28,9 @@ def test_a_winner_comes_with_its_values_and_its_interval(flat):
     results = gaining(flat, popularity=figure(5, half=1), random=figure(2))
     results = changed(results, "comparisons", {"winner": "popularity"}, strategy="popularity")
     assert (
-        "Ship popularity. Recommendation quality (ndcg) for active users goes from 0.2000 to "
-        "0.2100: a gain of 5.00% (95% interval +4.00% to +6.00%). It beats asking nothing and "
-        "every rival"
+        "Ship popularity. Recommendation quality (ndcg) for active users goes from 0.2000 without "
+        "questions to 0.2100: a gain of 5.00% (95% interval +4.00% to +6.00%). It beats asking "
+        "nothing and every rival"
     ) in told(results)
 
 

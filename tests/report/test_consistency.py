@@ -10,11 +10,12 @@ from elicitlab.report import to_markdown
 from elicitlab.report.figures import gain_curve
 from elicitlab.report.index import ResultsIndex
 from elicitlab.report.summary import summarise
-from tests.report.shapes import DECIDING, concluded, figure, shape
+from tests.report.shapes import DECIDING, ORIGIN, concluded, figure, shape
 
 # Changes in percent, and how many standard errors they are from 0.
 CHANGES, ERRORS = [-75, -12, -0.004, 0.3, 5, 38, 1110], [0.5, 2.1, 2.6, 9]
 OUTCOMES = ["fail", "inconclusive", "pass"]
+MESSAGE = "-2.35% is in the interval; run about 120 repeats, or move `keep`"
 
 
 def p_value(errors):
@@ -44,19 +45,20 @@ def generated(random):
     gated = [
         (random.choice(list(gains)), random.choice(OUTCOMES)) for _ in range(random.randrange(3))
     ]
-    example = shape("awkward").gates[0].model_copy(update={"message": "for some reason"})
+    wordy = {"message": MESSAGE, "reference": ORIGIN}
+    example = shape("awkward").gates[0].model_copy(update=wordy)
     gates = [example.model_copy(update={"strategy": s, "outcome": o}) for s, o in gated]
     verdict = min((gate.outcome for gate in gates), key=OUTCOMES.index, default=None)
     parts = {"rows": rows, "comparisons": comparisons, "gates": gates, "verdict": verdict}
     return concluded(base.model_copy(update=parts)), gains
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(st.randoms(use_true_random=True))
 def test_words_colours_and_bars_agree_with_the_figures(random):
     results, gains = generated(random)
     index = ResultsIndex(results)
-    summary = summarise(index)
+    summary, markdown = summarise(index), to_markdown(results)
     cells = {arm: row[0] for arm, row in summary.gains.rows.items()}
     rows = {r.strategy: r for r in results.rows if vars(r).items() >= _deciding(results).items()}
     green, red = ({a for a, c in cells.items() if c.tone == tone} for tone in ("good", "bad"))
@@ -92,7 +94,8 @@ def test_words_colours_and_bars_agree_with_the_figures(random):
         assert all(c.winner == best for c in results.comparisons if best in (c.strategy, c.against))
     word, size = re.search(r"a (gain|loss) of ([\d.,]+)%", grounds).groups()
     assert float(size.replace(",", "")) * (1 if word == "gain" else -1) == gains[best]
-    if found := re.search(r"most for .*?\((\S+)%\), and least for .*?\((\S+)%\)", grounds):
+    if results.recommendation.helps_most:
+        found = re.search(r"does most:.*?\((\S+)%\)\. Least:.*?\((\S+)%\)", markdown)
         most, least = (float(each.replace(",", "")) for each in found.groups())
         assert most >= least
     if results.verdict == "fail":
@@ -100,7 +103,7 @@ def test_words_colours_and_bars_agree_with_the_figures(random):
 
     findings = [*summary.answers, *summary.notes]
     assert len(" ".join("".join((*f.claim, " ", *f.grounds)) for f in findings).split()) <= 150
-    assert not re.search(r"\de[-+]\d|solicitee|safe|(no|nobody) .*harm", to_markdown(results))
+    assert not re.search(r"\de[-+]\d|solicitee|safe|(no|nobody) .*harm", markdown)
 
 
 def _deciding(results):

@@ -33,7 +33,7 @@ def test_without_patience_each_question_adds_its_part():
     advice = results.recommendation.model_copy(update={"strategy": "popularity"})
     (last,) = (e for e in results.elicitation if (e.strategy, e.round) == ("popularity", 3))
     text = said(results.model_copy(update={"recommendation": advice}))
-    added = re.search(r"What each screen adds: .* the last of 3 (\S+)%", text)[1]
+    added = re.search(r"each of the 3 screens adds: .* for the first to (\S+)%", text)[1]
     assert float(added) == pytest.approx(last.added_pct, abs=0.05)
 
 
@@ -45,11 +45,11 @@ def test_with_patience_the_interview_is_cut_to_its_best_length():
     assert re.search(rf"seconds finish .* {score(best.value)} {4 * length} \d+% ", said(results))
 
 
-@pytest.mark.parametrize(("same", "verb"), [(True, "holds"), (False, "depends on")])
+@pytest.mark.parametrize(("same", "verb"), [(True, "holds if"), (False, "depends on")])
 def test_says_whether_the_ranking_holds_over_the_noise_of_tags(same, verb):
     results = changed(shape("signup"), "sensitivity", {"same_ranking": True})
     results = changed(results, "sensitivity", {"same_ranking": same}, noise=4)
-    assert f"The ranking {verb} how" in said(results)
+    assert f"The ranking {verb} " in said(results)
 
 
 def test_a_sweep_of_recommenders_gives_the_gain_of_attributes_alone():
@@ -76,7 +76,7 @@ def test_undefined_figures_are_not_shown_as_zero():
 
 def test_a_report_has_its_date_id_and_labels_and_a_file_name_of_its_own():
     results = shape("holdout").model_copy(update={"origin": ORIGIN})
-    assert "on my ../shop 2026-03-01 09:30 UTC · exp_1 · branch=main" in said(results)
+    assert "(dataset my ../shop) 2026-03-01 09:30 UTC · exp_1 · branch=main" in said(results)
     assert file_name(results, ".html") == "elicitlab-my-shop-2026-03-01-exp_1.html"
 
 
@@ -111,7 +111,8 @@ def test_text_needs_only_the_headline_and_the_deciding_curve(name):
     deciding = ("active", "learning", results.lead_metric)
     rows = [r for r in results.rows if r.round is None or (r.group, r.effect, r.metric) == deciding]
     few = results.model_copy(update={"rows": rows})
-    assert all(write(few) == write(results) for write in (to_markdown, to_junit, printed))
+    assert all(write(few) == write(results) for write in (to_markdown, printed))
+    assert to_junit(results.model_copy(update={"rows": []})) == to_junit(results)
 
 
 @pytest.mark.parametrize("name", EVERY_SHAPE)

@@ -21,8 +21,8 @@ def gain_curve(index: ResultsIndex) -> Figure | None:
         points = list(_by_round(index, axis == "seconds"))
     else:
         return None
-    if index.is_about_items and axis in ("question", "questions"):
-        axis = "users asked"
+    if axis in ("question", "questions"):
+        axis = "users asked" if index.is_about_items else "questions"
     figure = Figure(
         "Gain over asking nothing",
         say(""),

@@ -1,8 +1,8 @@
-"""The results' `recommendation` in words: what to do, what it gains, and for whom."""
+"""The results' `recommendation` in words: what to do, and what it gains."""
 
 from elicitlab.report.blocks import Code, Finding, Tone, Words, joined, marked, say
 from elicitlab.report.index import ResultsIndex
-from elicitlab.report.wording import count, gain_or_loss, interval, percent, score
+from elicitlab.report.wording import count, gain_or_loss, interval, score
 from elicitlab.results import Reason, Row
 
 _WITHOUT_STRATEGY: dict[Reason, str] = {
@@ -21,7 +21,6 @@ def recommendation(index: ResultsIndex) -> Finding:
     if advice.strategy is None:
         tone: Tone = "bad" if advice.reason == "harm" else "unsure"
         return Finding(say(_WITHOUT_STRATEGY[advice.reason]), grounds, tone)
-    grounds += _for_whom(index)
     if not index.to_ship:
         claim = "{} does best in this run, but has not passed its gate."
         return Finding(say(claim, arm_name(index, advice.strategy)), grounds)
@@ -51,7 +50,7 @@ def _deciding_figure(index: ResultsIndex, row: Row) -> Words:
     elif len(index.to_ship) == 1:
         opening = say(measure.capitalize())
     return say(
-        "{} ({}) for {} goes from {} to {}: {} ({}). ",
+        "{} ({}) for {} goes from {} without questions to {}: {} ({}). ",
         opening,
         Code(row.metric),
         index.group_name("active"),
@@ -60,14 +59,3 @@ def _deciding_figure(index: ResultsIndex, row: Row) -> Words:
         gain_or_loss(gain.gain_pct or 0),
         interval(gain),
     )
-
-
-def _for_whom(index: ResultsIndex) -> Words:
-    advice = index.results.recommendation
-    if not (advice.helps_most and advice.helps_least):
-        return ()
-    most, least = (
-        say("{} ({})", index.segment_name(str(row.segment)), percent(index.gain(row).gain_pct))
-        for row in (advice.helps_most, advice.helps_least)
-    )
-    return say(" It does most for those with {}, and least for those with {}.", most, least)

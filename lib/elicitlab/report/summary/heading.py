@@ -17,7 +17,8 @@ def title(index: ResultsIndex) -> Words:
     topic = _TOPICS.get(index.protocol["type"], "What to ask users")
     if index.is_temporal:
         topic += f" {index.round_name} by {index.round_name}"
-    return say("{}, on {}", topic, count(results.data.ratings, "rating") if is_id else Code(name))
+    data = count(results.data.ratings, "rating") if is_id else say("dataset {}", Code(name))
+    return say("{} ({})", topic, data)
 
 
 def origin(index: ResultsIndex) -> Words:

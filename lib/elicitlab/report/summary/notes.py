@@ -21,7 +21,16 @@ MOST_POINTS = 4
 
 def notes(index: ResultsIndex) -> list[Finding]:
     """The most important first."""
-    makers = (_harm, _leaders, _uncompared, _tag_noise, _recommenders, _length, _trade_offs)
+    makers = (
+        _harm,
+        _leaders,
+        _uncompared,
+        _for_whom,
+        _tag_noise,
+        _recommenders,
+        _length,
+        _trade_offs,
+    )
     return [finding for make in makers for finding in make(index)]
 
 
@@ -66,6 +75,19 @@ def _loss(index: ResultsIndex, row: Row) -> Words:
     )
 
 
+def _for_whom(index: ResultsIndex) -> Iterator[Finding]:
+    advice = index.results.recommendation
+    if advice.helps_most and advice.helps_least:
+        most, least = (
+            f"{index.segment_name(str(row.segment))} ({percent(index.gain(row).gain_pct)})"
+            for row in (advice.helps_most, advice.helps_least)
+        )
+        yield Finding(
+            say("For whom {} does most:", Code(advice.strategy)),
+            say("those with {}. Least: those with {}.", most, least),
+        )
+
+
 def _leaders(index: ResultsIndex) -> Iterator[Finding]:
     if len(index.results.leaders) != 2 or len(index.arms) < 2:
         return
@@ -97,7 +119,7 @@ def _tag_noise(index: ResultsIndex) -> Iterator[Finding]:
     ends = [say("{}", percent(each.gain_pct)) for each in records if each.strategy == arm]
     grounds = say("At the ends of the plausible range, {} gets {}.", Code(arm), joined(ends, 2))
     if all(each.same_ranking for each in records):
-        yield Finding(say("The ranking holds however carefully users pick tags."), grounds)
+        yield Finding(say("The ranking holds if users pick tags more or less carefully."), grounds)
     else:
         claim = say("The ranking depends on how carefully users pick tags.")
         yield Finding(claim, grounds, "unsure")
@@ -145,11 +167,10 @@ def _length(index: ResultsIndex) -> Iterator[Finding]:
         first, last = index.steps[arm, 1], index.steps[arm, screens]
         added = Gain(last.added_pct, last.added_ci_low, last.added_ci_high)
         yield Finding(
-            say(f"What each {unit} adds:"),
+            say("What each of the {} adds:", count(screens, unit)),
             say(
-                "the first {}, and the last of {} {}.",
+                "from {} for the first to {} for the last.",
                 percent(first.added_pct),
-                str(screens),
                 " ".join(with_margin(added)).strip(),
             ),
         )

@@ -56,7 +56,7 @@ def _gains_note(index: ResultsIndex, rows: list[Row]) -> Words:
     if any(row.round for row in rows):
         note += say("Each strategy stands at its best length. ")
     if any(row.strategy in index.held_back for row in rows):
-        note += say("Held: by a gate. ")
+        note += say("A strategy is held if its gate did not pass. ")
     return note + _cut(len(index.ranking), "best")
 
 
