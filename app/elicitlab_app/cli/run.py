@@ -1,5 +1,6 @@
 """`run` and `validate`: from a spec file to a verdict."""
 
+import math
 import os
 import sys
 from collections.abc import Iterator
@@ -107,8 +108,12 @@ def validate(
     functions_of(spec, need_all=False)
     if ratings or "dataset" in spec:
         with connected() as client:
-            units = client.validate(spec | _uploaded(context, client, files)).units
-        print(printable(f"{spec_file} is valid, and takes {units:,} units of work."))
+            valid = client.validate(spec | _uploaded(context, client, files))
+        seconds = math.ceil(valid.estimated_seconds or 0)
+        estimate = f", roughly {seconds:,} s on one core" if seconds else ""
+        print(
+            printable(f"{spec_file} is valid, and takes {valid.units:,} units of work{estimate}.")
+        )
         return
 
     require_engine(
