@@ -36,17 +36,19 @@ addEventListener("submit", async (event) => {
   form.ariaBusy = null;
 });
 
+// Fetches the parts of a form that depend on its dataset.
 addEventListener("change", async ({ target }) => {
-  if (target.matches("[name=run]")) {
-    const ticked = target.form.querySelectorAll("[name=run]:checked").length;
-    target.form.querySelector("button").disabled = ticked !== 2;
-  } else if (target.matches("[name=dataset]")) {
-    // The parts of a form that depend on its dataset.
-    const query = new URLSearchParams({ dataset: target.value, question: target.form.elements.question?.value ?? "" });
-    const { page } = await fetchPage(`${target.form.action}?${query}`);
-    for (const part of page.querySelectorAll("[data-follows-dataset]")) update(document.getElementById(part.id), part);
-  }
+  if (!target.matches("[name=dataset]")) return;
+  const query = new URLSearchParams({ dataset: target.value, question: target.form.elements.question?.value ?? "" });
+  const { page } = await fetchPage(`${target.form.action}?${query}`);
+  for (const part of page.querySelectorAll("[data-follows-dataset]")) update(document.getElementById(part.id), part);
 });
+
+// A comparison takes two runs.
+for (const button of document.querySelectorAll("#compare")) {
+  const count = () => (button.disabled = button.form.querySelectorAll(":checked").length !== 2);
+  for (const type of ["pageshow", "change"]) addEventListener(type, count);
+}
 
 showFault();
 
