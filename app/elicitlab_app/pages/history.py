@@ -102,6 +102,7 @@ def _runs(
         rows = list(results.rows(caller, id=one.id, where=where))
         specs = (Reference(spec=each.spec, samples=[]) for each in (before, one))
         changes = pairing.compare(*specs).spec_differences
+        changes.sort(key=lambda change: change.key != "dataset_hash")
         runs.append(HistoryEntry(numbers[one.id], one, names[one.id], rows, changes))
     return runs
 

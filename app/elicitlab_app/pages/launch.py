@@ -45,11 +45,10 @@ def form_page(request: Request, caller: CurrentCaller) -> Response:
 @needs("write")
 def run_form(request: Request, caller: CurrentCaller, form: Posted) -> Response:
     try:
-        dataset = datasets.get(caller, id=form.get("dataset", ""))
-        spec = {"dataset": _name_or_id(dataset), **spec_form.to_spec(form)}
+        spec, dataset = spec_form.to_spec(form), form.get("dataset", "")
         if "as_text" in form:
-            return _spec_page(request, caller, Form(spec=as_yaml(spec)))
-        return _start(caller, spec, form)
+            return _spec_page(request, caller, Form(spec=as_yaml(spec), dataset=dataset))
+        return _start(caller, _on_dataset(caller, spec, dataset), form)
     except Refusal as refusal:
         return _form_page(request, caller, form, refusal)
 
@@ -57,7 +56,10 @@ def run_form(request: Request, caller: CurrentCaller, form: Posted) -> Response:
 @router.get("/experiments/paste")
 @needs("write")
 def spec_page(request: Request, caller: CurrentCaller, like: str | None = None) -> Response:
-    form = Form(spec=as_yaml(_spec_of(caller, like))) if like else request.query_params
+    if not like:
+        return _spec_page(request, caller, request.query_params)
+    earlier = experiments.get(caller, id=like)
+    form = Form(spec=as_yaml(_unpinned(earlier.spec)), dataset=earlier.dataset)
     return _spec_page(request, caller, form)
 
 
@@ -78,7 +80,8 @@ def run_spec(request: Request, caller: CurrentCaller, form: Posted) -> Response:
 @router.post("/experiments/{id}/again")
 @needs("write")
 def run_again(caller: CurrentCaller, id: str, form: Posted) -> Response:
-    return _start(caller, _spec_of(caller, id), form)
+    earlier = experiments.get(caller, id=id)
+    return _start(caller, _on_dataset(caller, _unpinned(earlier.spec), earlier.dataset), form)
 
 
 def _start(caller: Caller, spec: dict[str, Any], form: Form) -> Response:
@@ -93,13 +96,10 @@ def _start(caller: Caller, spec: dict[str, Any], form: Form) -> Response:
     return redirect(f"/experiments/{experiment.id}")
 
 
-def _spec_of(caller: Caller, id: str) -> dict[str, Any]:
-    """An experiment's spec, for the same dataset and today's engine."""
-    experiment = experiments.get(caller, id=id)
-    dataset = datasets.get(caller, id=experiment.dataset)
-    pins = "dataset_hash", "engine_version"
-    spec = {key: value for key, value in experiment.spec.items() if key not in pins}
-    return spec | {"dataset": _name_or_id(dataset)}
+def _unpinned(spec: dict[str, Any]) -> dict[str, Any]:
+    """An earlier experiment's spec, for any dataset and today's engine."""
+    pins = "dataset", "dataset_hash", "engine_version"
+    return {key: value for key, value in spec.items() if key not in pins}
 
 
 def _on_dataset(caller: Caller, spec: dict[str, Any], id: str) -> dict[str, Any]:
@@ -110,12 +110,8 @@ def _on_dataset(caller: Caller, spec: dict[str, Any], id: str) -> dict[str, Any]
             'spec names"',
             field="dataset",
         )
-    return {"dataset": _name_or_id(dataset), **spec}
-
-
-def _name_or_id(dataset: Dataset) -> str:
-    """The name, which reads better in a report, unless a newer upload has taken that name."""
-    return dataset.name if dataset.name in dataset.names else dataset.id
+    # The name reads better in a report, but a newer upload may have taken it.
+    return {"dataset": dataset.name if dataset.name in dataset.names else id, **spec}
 
 
 def _question(form: Form) -> str:

@@ -18,10 +18,11 @@ from elicitlab_app.problems import HttpRefusal
 
 router = APIRouter(prefix="/static")
 
-# Inline styles size the bars, and the charting library writes some of its own.
+# Inline styles size the bars, and the charting library writes some of its own. Firefox counts the
+# framed report's download of a blob as a frame.
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; "
-    "connect-src 'self'; frame-src 'self'; form-action 'self'; base-uri 'none'"
+    "connect-src 'self'; frame-src 'self' blob:; form-action 'self'; base-uri 'none'"
 )
 _STATIC = files("elicitlab_app.pages") / "static"
 _CODE = re.compile("`([^`]+)`")

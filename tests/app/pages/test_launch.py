@@ -77,7 +77,7 @@ def test_a_form_that_is_sent_twice_starts_one_experiment(send, team):
 def test_the_form_can_be_edited_as_a_spec(send, team):
     page = send(as_text="", labels="version=1.10").text
     text = html.unescape(re.search("<textarea.*?>(.*)</textarea>", page, re.DOTALL)[1])
-    assert started(team, send("paste", spec=text, dataset=""))["labels"] == {"version": "1.10"}
+    assert started(team, send("paste", spec=text))["labels"] == {"version": "1.10"}
 
 
 def test_the_chosen_dataset_is_used_though_a_newer_one_has_its_name(send, team):

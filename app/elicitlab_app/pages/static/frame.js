@@ -4,6 +4,11 @@ function fitReport(frame) {
   if (!report || report.URL === "about:blank" || report.readyState !== "complete") return;
   const fit = () => (frame.style.height = `${report.documentElement.offsetHeight + 1}px`);
   new frame.contentWindow.ResizeObserver(fit).observe(report.documentElement);
+  // For a link within the report, Firefox would scroll only the frame.
+  report.onclick = ({ target }) => {
+    const link = target.closest("a[href^='#']");
+    if (link) report.querySelector(link.hash).scrollIntoView();
+  };
   document.getElementById("making").hidden = true;
 }
 
