@@ -28,15 +28,15 @@ LAUNCH_OPTIONS = {
 
 
 @pytest.fixture(scope="module", params=LAUNCH_OPTIONS)
-def browser(request):
-    name = request.param
+def browser(request, tmp_path_factory):
+    """Its `downloads` are a folder, because Firefox reports no download of a blob."""
+    name, downloads = request.param, tmp_path_factory.mktemp("downloads")
     if not (program := shutil.which(name) or shutil.which(f"{name}-esr")):
         pytest.skip(f"install {name} to test in it")
-    with (
-        sync_playwright() as playwright,
-        closing(playwright[name].launch(executable_path=program, **LAUNCH_OPTIONS[name])) as one,
-    ):
-        yield one
+    options = LAUNCH_OPTIONS[name] | {"executable_path": program, "downloads_path": downloads}
+    with sync_playwright() as playwright, closing(playwright[name].launch(**options)) as launched:
+        launched.downloads = downloads
+        yield launched
 
 
 @pytest.fixture

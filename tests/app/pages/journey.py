@@ -30,7 +30,8 @@ def upload_run_and_see_the_report(page, tmp_path):
     expect(page.get_by_role("cell", name=MARKUP).first).to_be_visible()
 
     page.get_by_role("link", name="New experiment").click()
-    page.get_by_role("checkbox", name="adaptive").uncheck()
+    for strategy in "adaptive", "popularity":
+        page.uncheck(f"[value={strategy}]")
     page.get_by_text("More settings").click()
     page.fill("[name=repeats]", "2")
     page.fill("[name='protocol.min_ratings']", "5000")

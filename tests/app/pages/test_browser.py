@@ -29,7 +29,7 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 
 
-def test_from_sign_in_through_upload_and_run_to_the_interview(page, enter, stranger, tmp_path):
+def test_from_sign_in_to_the_interview(browser, page, enter, stranger, tmp_path):
     enter(stranger.token)
     upload_run_and_see_the_report(page, tmp_path)
     assert len(stranger.json("GET", "/experiments")["items"]) == 1
@@ -43,10 +43,11 @@ def test_from_sign_in_through_upload_and_run_to_the_interview(page, enter, stran
     wait_until(lambda: report.locator("#interview").bounding_box()["y"] < PHONE["height"] / 2, 10)
     report.get_by_role("button", name="I like it").click()
     expect(report.get_by_text("Your recommendations")).to_be_visible()
-    for link in report.get_by_text("Download questionnaire"), page.locator(".files .button"):
-        with page.expect_download(timeout=20_000) as download:
-            link.click()
-        assert download.value.suggested_filename.endswith("questionnaire.json")
+    report.get_by_text("Download questionnaire").click()
+    wait_until(lambda: any(browser.downloads.iterdir()), 20)
+    with page.expect_download() as download:
+        page.locator(".files .button").click()
+    assert download.value.suggested_filename.endswith("informative-questionnaire.json")
 
 
 def test_an_upload_outlasts_a_refusal_and_the_session(page, enter, team, tmp_path):
