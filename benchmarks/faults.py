@@ -1,20 +1,24 @@
 """Injects faults into real processes at random moments; the results must never change.
 
-python -m benchmarks.faults [--faults 110] [--lease 15]
+python -m benchmarks.faults [--faults 100] [--lease 15]
 
-It needs `redis-server` and PostgreSQL. The tests inject each fault once, in the middle of a unit.
+It needs `redis-server` and PostgreSQL. The tests inject each kind of fault once.
 """
 
 import argparse
 import itertools
 import json
+import os
 import random
 import re
 import signal
 import time
 from collections import defaultdict
+from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from zipfile import ZipFile
 
 import psycopg
 import redis
@@ -134,6 +138,67 @@ def run_out_of_connections(site, submit):
     assert ended["status"] == "succeeded"
 
 
+def empty(file):
+    file.write_bytes(b"")
+
+
+def cut(file):
+    os.truncate(file, file.stat().st_size // 2)
+
+
+def flip(file):
+    content = bytearray(file.read_bytes())
+    content[len(content) // 2] ^= 1
+    file.write_bytes(content)
+
+
+DAMAGES = (empty, cut, flip, Path.unlink)
+
+
+def damage_files(site, kind):
+    files = list(site.settings["data_dir"].glob(f"files/*/{kind}/*"))
+    assert files
+    for file in files:
+        with suppress(FileNotFoundError):  # a draft that has been renamed since
+            if file.stat().st_size and "#" not in file.name:
+                random.choice(DAMAGES)(file)
+
+
+def damage_traces(site, submit):
+    """Those of finished baselines, which the experiment reuses, and all that it has stored."""
+    earlier = site.http.run(strategies=["entropy"])
+    id = submit()
+    damage_files(site, "traces")
+    site.http.status(id, wait=60)
+    assert ZipFile(BytesIO(download(site, id, "audit/0.zip"))).testzip() is None
+    site.http.json("DELETE", f"/experiments/{earlier}")
+
+
+def damage_dataset(site, submit):
+    """The API meets it after a restart, and an upload repairs it. The experiment then runs."""
+    damage_files(site, "datasets")
+    assert site.api.stop() == 0
+    site.api.start()
+    assert "upload the same files" in site.http.post("/v1/experiments", json=SPEC).text
+    assert site.http.upload()["error"] is None
+    submit(begun=False)
+
+
+def damage_downloads(site, submit):
+    """Of an earlier experiment, which are then fetched again while this one runs."""
+    earlier, names = site.http.run(seed=1, repeats=1), ("report.html", "report.md", "junit.xml")
+    before = [download(site, earlier, name) for name in names]
+    submit()
+    damage_files(site, "downloads")
+    assert [download(site, earlier, name) for name in names] == before
+    site.http.json("DELETE", f"/experiments/{earlier}")
+
+
+def download(site, id, name):
+    return site.http.get(f"/v1/experiments/{id}/{name}").raise_for_status().content
+
+
+DAMAGED_FILES = (damage_traces, damage_dataset, damage_downloads)
 EMBEDDED = (kill_server, stop_server, kill_run)
 DISTRIBUTED = (
     kill_worker,
@@ -179,7 +244,7 @@ def _any_moment(site, id, _):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--faults", type=int, default=110)
+    parser.add_argument("--faults", type=int, default=100)
     parser.add_argument("--lease", type=float, default=Settings().lease_seconds)
     asked = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
@@ -192,7 +257,8 @@ def main():
     ):
         for site in one, many:
             site.http.upload()
-        cases = [(one, fault) for fault in EMBEDDED] + [(many, fault) for fault in DISTRIBUTED]
+        cases = [(one, fault) for fault in (*EMBEDDED, *DAMAGED_FILES)]
+        cases += [(many, fault) for fault in (*DISTRIBUTED, *DAMAGED_FILES)]
         for site, fault in itertools.cycle(cases):
             seconds, hit = survive(site, fault, spec, expected, _any_moment)
             if hit:
@@ -200,7 +266,7 @@ def main():
             if (count := sum(map(len, times.values()))) >= asked.faults:
                 break
         lapses = sum(site.api.log.read_text().count("a lease ran out") for site in (one, many))
-    print(f"{count} faults in mid-run, {lapses} leases ran out; all results were identical")
+    print(f"{count} faults, {lapses} leases ran out; all results were identical")
     for (name, mode), seconds in times.items():
         print(f"{name:24}{mode:13}{len(seconds):3} times, finished within {max(seconds):4.1f} s")
 

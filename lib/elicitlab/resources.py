@@ -41,6 +41,7 @@ class Sizes:
     """The ratings that a model is trained on."""
     pairs: float
     """Of known ratings by the same user."""
+    tags: int = 0
     asked: int = 0
     """The users who are interviewed."""
     new: int = 0

@@ -1,11 +1,11 @@
 import secrets
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from benchmarks.faults import DAMAGES, flip
 from elicitlab.data.sample import sample
 from elicitlab_app.actions import datasets
 from elicitlab_worker.store.tables import DatasetRecord
@@ -79,13 +79,7 @@ def test_a_file_is_not_the_same_as_items_and_as_users(team):
     assert items["reading"]["attributes"] == []
 
 
-def flip(file):
-    content = bytearray(file.read_bytes())
-    content[len(content) // 2] ^= 1
-    file.write_bytes(content)
-
-
-@pytest.mark.parametrize("damage", [flip, Path.unlink, lambda file: file.write_bytes(b"")])
+@pytest.mark.parametrize("damage", DAMAGES)
 @pytest.mark.parametrize("older", [False, True], ids=["this reader", "an older reader"])
 def test_a_damaged_dataset_says_so_and_an_upload_repairs_it(
     team, service, stored_files, damage, older

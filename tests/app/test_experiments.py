@@ -102,6 +102,29 @@ def test_a_body_that_is_no_spec_is_refused(admin, body):
     assert reply.status_code == 422
 
 
+@pytest.mark.parametrize(
+    ("time_of", "field", "said"),
+    [
+        (lambda n: 1_700_000_000, "protocol.period_days", "use `holdout`, which needs no times"),
+        (
+            lambda n: 1_700_000_000 + n,
+            "protocol.period_days",
+            "use `holdout`, which needs no times",
+        ),
+        (lambda n: 1_700_000_000 * (n > 9) + n, "protocol.window", "from 1970-01-01 to 1970-02-11"),
+    ],
+    ids=["equal times", "within minutes", "placeholders at the start"],
+)
+def test_times_that_cannot_be_replayed_are_refused_at_once(team, time_of, field, said):
+    lines = "".join(f"u{n % 20},i{n // 20},{1 + n % 5},{time_of(n)}\n" for n in range(200))
+    files = {"ratings": f"user,item,rating,timestamp\n{lines}".encode()}
+    team.json("POST", "/datasets", files=files, data={"name": "odd"})
+    protocol = {"type": "temporal", "window": "first", "periods": 6, "warmup_periods": 2}
+    reply = team.post("/v1/experiments", json=SPEC | {"dataset": "odd", "protocol": protocol})
+    assert (reply.status_code, reply.json()["field"]) == (422, field)
+    assert said in reply.json()["detail"]
+
+
 @pytest.mark.parametrize("example", EXAMPLES)
 def test_the_documented_examples_are_accepted(team, example):
     assert team.json("POST", "/experiments/validate", json=EXAMPLES[example]["value"])["units"]

@@ -43,3 +43,13 @@ def test_gates_apply_to_a_finished_experiment_and_change_nothing(team):
     assert (team.results(id), team.status(id)["verdict"]) == (before, None)
     itself = team.json("POST", path, json={"gates": against({"labels": MAIN})})
     assert itself["verdict"] == "inconclusive"
+
+
+def test_a_stored_spec_gives_its_verdict_again_after_a_newer_run_took_the_label(team):
+    first = team.run(labels=MAIN)
+    gated = team.results(team.run(gates=against({"labels": MAIN})))
+    team.run(labels=MAIN, seed=1)
+    assert ruling(team, {"labels": MAIN})["outcome"] == "inconclusive"
+    again = team.results(team.run(**gated["spec"]))
+    assert (again["gates"], again["verdict"]) == (gated["gates"], "pass")
+    assert again["gates"][0]["reference"]["id"] == first

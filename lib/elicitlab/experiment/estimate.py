@@ -55,8 +55,8 @@ def dataset_bytes(ratings: int) -> float:
 
 def export_resources(units: Sequence[Unit], dataset: Dataset) -> Resources:
     """Of fitting an arm on all the data, and of writing its regression as JSON."""
-    ratings = population_of(dataset, units[0].protocol).ratings
-    sizes = Sizes.of(ratings, asked=1, new=1, tested=1)
+    population = population_of(dataset, units[0].protocol)
+    sizes = Sizes.of(population.ratings, tags=population.features.total, asked=1, new=1, tested=1)
     needed = max((_export(unit, sizes) for unit in units), key=lambda each: each.bytes)
     return needed + Resources(dataset_bytes(len(dataset.ratings)))
 
@@ -85,15 +85,16 @@ def _sizes_of(scenario: Scenario, cutoff: int) -> Sizes:
         tested=int(np.count_nonzero(tests.sizes)),
         tests=len(tests),
         cutoff=cutoff,
+        tags=scenario.population.features.total,
     ).changed(ratings=len(ratings))
 
 
 class Estimator:
     def __init__(self, spec: Spec, scenario: Scenario) -> None:
         self._spec, self._scenario = spec, scenario
-        self._sizes = _sizes_of(scenario, spec.cutoff)
+        self.sizes = _sizes_of(scenario, spec.cutoff)
         if spec.sweep == "active_fraction":  # the scenario is that of the first value
-            self._sizes = self._sizes.changed(asked=self._sizes.users)
+            self.sizes = self.sizes.changed(asked=self.sizes.users)
         self._segments = 1 + len(spec.segments.listed(scenario.population))
         self._metrics = [METRICS[name] for name in spec.metrics]
         self._figures = len(EFFECTS) * len(spec.metrics)
@@ -103,12 +104,13 @@ class Estimator:
         units = [each for setting in spec.settings for each in self._units(setting)]
         folds, results = spec.protocol.first.n_folds, self._results()
         return Estimate(
-            dataset_bytes(self._sizes.ratings) + max(results.bytes, *(u.bytes for u, _ in units)),
+            dataset_bytes(self.sizes.ratings) + max(results.bytes, *(u.bytes for u, _ in units)),
             results.seconds + spec.repeats * folds * sum(u.seconds * runs for u, runs in units),
             max(unit.seconds for unit, _ in units),
         )
 
     def result_rows(self) -> int:
+        """At most, since a cell without users has none."""
         spec, headline = self._spec, len(GROUPS) * self._segments
         steps = (
             self._steps(grid.first.stages(setting.questions))
@@ -116,7 +118,8 @@ class Estimator:
             for grid in spec.strategies
         )
         each_step = 1 if self._scenario.is_signup else len(GROUPS)
-        return self._figures * sum(headline + each_step * (1 + n) for n in steps)
+        has_curve = self._scenario.is_signup or self._scenario.rounds > 1
+        return self._figures * sum(headline + has_curve * each_step * (1 + n) for n in steps)
 
     def _units(self, setting: Setting) -> Iterator[tuple[Resources, float]]:
         """What each kind of unit needs, and how many of it run for one fold."""
@@ -135,7 +138,7 @@ class Estimator:
 
     def _unit(self, setting: Setting, recommender: Recommender, stages: list[Stage]) -> Resources:
         """Without stages, the baseline."""
-        scenario, sizes = self._scenario, self._sizes
+        scenario, sizes = self._scenario, self.sizes
         steps = self._steps(stages) if stages or not scenario.is_static else 1
         retrains = self._spec.update == "retrain" or not scenario.is_static
         restores = bool(stages) and isinstance(recommender, FactorRecommender)
@@ -155,31 +158,31 @@ class Estimator:
         )
 
     def _interview(self, recommender: Recommender, stages: list[Stage]) -> Resources:
-        model_seconds = self._sizes.asked * recommender.ranking_seconds(self._sizes)
+        model_seconds = self.sizes.asked * recommender.ranking_seconds(self.sizes)
         model_seconds += self._cold_start(recommender, stages).seconds / self._steps(stages)
         needed = Resources()
         for stage in stages:
-            sizes = _of_stage(self._sizes, stage).changed(model_seconds=model_seconds)
+            sizes = _of_stage(self.sizes, stage).changed(model_seconds=model_seconds)
             needed += stage.kind.resources(sizes) + stage.strategy.resources(sizes)
         return needed
 
     def _cold_start(self, recommender: Recommender, stages: list[Stage]) -> Resources:
         """Of the regression on new users' responses."""
-        if not (stages and self._sizes.new):
+        if not (stages and self.sizes.new):
             return Resources()
-        own = [(_of_stage(self._sizes, stage), stage) for stage in stages]
+        own = [(_of_stage(self.sizes, stage), stage) for stage in stages]
         paths = max(stage.strategy.variants(sizes) for sizes, stage in own)
         screens = sum(stage.screens for stage in stages)
         return recommender.regression_resources(
-            self._sizes.changed(screens=screens),
+            self.sizes.changed(screens=screens),
             features=sum(sizes.subjects * sizes.inputs for sizes, _ in own),
             distinct=sum(_distinct_features(*each) for each in own),
-            paths=min(paths * (screens if self._spec.behaviour.patience else 1), self._sizes.new),
+            paths=min(paths * (screens if self._spec.behaviour.patience else 1), self.sizes.new),
         )
 
     def _evaluation(self) -> Resources:
         """Of one step: the metrics one after the other, and then their means in each cell."""
-        sizes, cells = self._sizes, len(GROUPS) * self._segments
+        sizes, cells = self.sizes, len(GROUPS) * self._segments
         metrics = reduce(Resources.then, (metric.resources(sizes) for metric in self._metrics))
         means = Resources(
             sizes.tested * (110 * self._figures + 10 * cells),
@@ -188,7 +191,7 @@ class Estimator:
         return metrics.then(means) + Resources(0, 2e-8 * sizes.ratings)
 
     def _trace(self, stages: list[Stage]) -> Resources:
-        scenario, sizes = self._scenario, self._sizes
+        scenario, sizes = self._scenario, self.sizes
         predicts = not all(metric.of_lists for metric in self._metrics)
         cells = 1 if scenario.is_signup else len(GROUPS) * self._segments
         step = 8 * sizes.cutoff * sizes.tested + 4 * sizes.tests * predicts + 12 * sizes.users
@@ -202,7 +205,7 @@ class Estimator:
         """All outcomes and rows are in memory to make the results, and the rows for a report."""
         spec, rows = self._spec, self.result_rows()
         row_in_outcome = 100 + 50 * groups.n_batches(self._scenario)
-        outcome = rows / len(spec.arms) * row_in_outcome + 30 * self._sizes.items
+        outcome = rows / len(spec.arms) * row_in_outcome + 30 * self.sizes.items
         comparisons = len(spec.arms) ** 2 * self._figures
         return Resources(
             _BYTES_PER_ROW * (rows + comparisons) + outcome * count_units(spec, spec.looks[-1]),
@@ -223,5 +226,7 @@ def _of_stage(sizes: Sizes, stage: Stage) -> Sizes:
 
 def _distinct_features(sizes: Sizes, stage: Stage) -> int:
     """The regression's features over all users, since not all are asked the same."""
-    subjects = min(stage.strategy.variants(sizes) * sizes.subjects, sizes.items)
+    subjects = stage.strategy.variants(sizes) * sizes.subjects
+    if stage.kind.linked == 1:  # or else each combination is a question of its own
+        subjects = min(subjects, sizes.tags if stage.kind.about == "tags" else sizes.items)
     return max(subjects, sizes.subjects) * sizes.inputs

@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 
 from elicitlab.errors import Refusal
+from elicitlab_app.actions import experiments
 from elicitlab_worker import sweeper, work
 from elicitlab_worker.store import jobs, removal
 from elicitlab_worker.tasks import run_job
@@ -106,3 +107,17 @@ def test_retention_takes_only_what_ended_long_enough_ago(bench):
     assert removal.remove_old_experiments(bench.store, timedelta(0)) == 1
     assert bench.status(waiting).status == "waiting"
     assert len(list(bench.folder.glob("*/traces/*"))) == 4
+
+
+def test_retention_leaves_each_branch_its_newest_run_and_its_reference(bench):
+    def run(**spec):
+        id = bench.submit(**spec)
+        bench.finish()
+        return id
+
+    failing = [{"strategy": "popularity", "min_gain_pct": 1e6}]
+    _, reference = (run(labels={"branch": "main"}) for _ in range(2))
+    _, newest = (run(labels={"branch": "main"}, gates=failing) for _ in range(2))
+    other, _ = run(labels={"branch": "next"}), run(labels={"team": "a"})
+    assert removal.remove_old_experiments(bench.store, timedelta(0)) == 3
+    assert [one.id for one in experiments.newest(bench.caller).items] == [other, newest, reference]

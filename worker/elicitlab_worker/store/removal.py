@@ -50,17 +50,19 @@ def remove_dataset(db: Transaction, dataset: DatasetRecord) -> None:
 
 
 def remove_old_experiments(store: Store, age: timedelta) -> int:
-    """Each branch keeps the run that a gate would take as its reference."""
-    references = (
+    """Each branch keeps its newest run, and the one that a gate would take as its reference."""
+    newest = (
         select(func.max(ExperimentRecord.id))
         .join(LabelRecord)
-        .where(LabelRecord.key == "branch", IS_REFERENCE)
+        .where(LabelRecord.key == "branch")
         .group_by(ExperimentRecord.project_id, LabelRecord.value)
     )
     with store.read() as db:
         old = db.execute(
             select(ExperimentRecord.id, ExperimentRecord.project_id).where(
-                ExperimentRecord.finished_at < now() - age, ExperimentRecord.id.not_in(references)
+                ExperimentRecord.finished_at < now() - age,
+                ExperimentRecord.id.not_in(newest),
+                ExperimentRecord.id.not_in(newest.where(IS_REFERENCE)),
             )
         ).all()
     for id, project in old:

@@ -1,5 +1,6 @@
 """The `unit` job: runs one arm in one repeat, to its end or to its next pause."""
 
+import hashlib
 import logging
 import time
 from contextlib import suppress
@@ -18,6 +19,10 @@ log = logging.getLogger(__name__)
 
 SLICE_SECONDS = 10.0
 """A unit of many rounds is saved this often, and other experiments get their turn."""
+_LOST = (
+    "stored work is damaged that came from `external` code or an earlier engine, so it cannot be "
+    "computed again; submit the experiment again"
+)
 
 
 def advance_unit(store: Store, job: Job) -> None:
@@ -67,10 +72,7 @@ def recompute(store: Store, job: Job, unit: Unit, name: str) -> Finished:
         baseline, answers = _baseline_trace(store, own, unit), partial(_answer, store, own)
         step = run_unit(unit, store.dataset(job.dataset_id), baseline=baseline, answers=answers)
     if not isinstance(step, Finished):
-        raise Refusal(
-            "the stored work of a unit is damaged, and came from `external` code or an earlier "
-            "engine, so it cannot be computed again; submit the experiment again"
-        )
+        raise files.StorageError(_LOST)
     store.files.put(files.trace_path(job.project_id, name), step.trace)
     with store.write() as db:
         db.execute(update(OutcomeRecord).filter_by(trace=name).values(packed=step.outcome))
@@ -111,4 +113,8 @@ def _turn(store: Store, job: Job, key: str | None) -> TurnRecord | None:
 def _answer(store: Store, job: Job, key: str) -> bytes | None:
     if (turn := _turn(store, job, key)) is None or turn.answer_digest is None:
         return None
-    return store.files.get(files.answer_path(job.project_id, turn.id, turn.answer_digest))
+    with suppress(files.MissingFile):
+        answer = store.files.get(files.answer_path(job.project_id, turn.id, turn.answer_digest))
+        if hashlib.sha256(answer).hexdigest() == turn.answer_digest:
+            return answer
+    raise files.StorageError(_LOST)
