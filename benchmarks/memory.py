@@ -8,9 +8,9 @@ so a peak includes what they have kept. It needs Linux, `redis-server` and Postg
 """
 
 import argparse
+import os
 import signal
 import sys
-import time
 from bisect import bisect_left
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -28,82 +28,106 @@ DATASETS = {
 }
 """Users, items, and about how many ratings each user has."""
 DOWNLOADS = ("results", "results.csv", "report.html", "report.md", "junit.xml", "audit/0.zip")
-PLAIN = ("helf", "entropy", "entropy0", "variance", "log_pop_entropy", "partially_random")
-PERSONAL = ("highest_predicted", "lowest_predicted", "by_profile_size", "switching")
-
-
-def spec(data, *strategies, **more):
-    given = {"dataset": data, "repeats": 1, "strategies": strategies or ["popularity"]}
-    return given | {"recommender": "popular", "metrics": ["ndcg"]} | more
-
-
-def signup(data, *strategies, **more):
-    protocol = {"type": "signup", "split": "time"}
-    return spec(data, *strategies, **{"protocol": protocol, "recommender": "linear"} | more)
+OTHERS = (
+    "helf",
+    "entropy0",
+    "partially_random",
+    "highest_predicted",
+    "by_profile_size",
+    "switching",
+)
 
 
 def part(type, **parameters):
     return {"type": type, **parameters}
 
 
-def grid(kind, n):
-    return part("popularity", ask={"kind": kind, "shown": n}, questions=2)
+def spec(*strategies, **more):
+    given = {"strategies": strategies or ["popularity"], "recommender": "popular"}
+    return given | {"repeats": 1, "metrics": ["ndcg"]} | more
 
 
-def many(n):
-    return [part("popularity", name=f"arm {arm}") for arm in range(n)]
+def signup(*strategies, **more):
+    one_fold = part("signup", split="time")
+    return spec(*strategies, **{"protocol": one_fold, "recommender": "linear"} | more)
 
 
-def rounds(n):
-    return part("holdout", rounds=n)
+def rounds(count):
+    return part("holdout", rounds=count)
 
 
-# The part, the parameter, its highest value, and the spec for a value.
+def model(type, **parameters):
+    return spec(recommender=part(type, **parameters))
+
+
+def informative(candidates):
+    return signup(part("informative", candidates=candidates))
+
+
+def own_model(type):
+    return lambda factors: spec(part(type, factors=factors))
+
+
+def grid(kind, shown):
+    return signup(part("popularity", ask={"kind": kind, "shown": shown}, questions=2))
+
+
+def arms(count):
+    strategies = (part("popularity", name=f"arm {n}") for n in range(count))
+    return spec(*strategies, protocol=rounds(30), metrics=[], cutoff=2)
+
+
+# The part, its dataset, the parameter, its highest value, and the spec for a value.
 CASES = [
-    ("holdout", "rounds", 1000, lambda n: spec("small", protocol=rounds(n), cutoff=100)),
-    ("temporal", "cutoff", 1000, lambda n: spec("tall", protocol=part("temporal"), cutoff=n)),
-    ("signup", "questions", 200, lambda n: signup("tall", questions=n)),
-    ("new_items", "questions", 60, lambda n: spec("wide", protocol="new_items", questions=n)),
-    ("all metrics", "cutoff", 1000, lambda n: spec("tall", metrics=[], cutoff=n)),
-    ("results", "strategies", 100, lambda n: spec("small", *many(n), protocol=rounds(30), metrics=[])),
-    ("als", "factors", 512, lambda n: spec("wide", recommender=part("als", factors=n, iterations=1))),
-    ("sgd", "factors", 512, lambda n: spec("wide", recommender=part("sgd", factors=n, epochs=1))),
-    ("item_knn", "neighbours", 1000, lambda n: spec("wide", recommender=part("item_knn", neighbours=n))),
-    ("ease", "cutoff", 100, lambda n: spec("square", recommender="ease", cutoff=n)),
-    ("linear", "items", 10_000, lambda n: signup("wide", recommender=part("linear", items=n))),
-    ("rate", "questions", 2000, lambda n: spec("tall", "random", questions=n)),
-    ("pick", "shown", 200, lambda n: signup("tall", grid("pick", n))),
-    ("tags", "shown", 200, lambda n: signup("tall", grid("tags", n))),
-    ("pair", "questions", 200, lambda n: signup("tall", part("popularity", ask="pair"), questions=n)),
-    ("random", "questions", 200, lambda n: signup("tall", "random", questions=n)),
-    ("informative", "candidates", 2000, lambda n: signup("square", part("informative", candidates=n))),
-    ("adaptive", "paths", 2000, lambda n: signup("square", part("adaptive", paths=n), questions=10)),
-    ("decision_tree", "depth", 20, lambda n: spec("wide", part("decision_tree", depth=n, min_users=2))),
-    ("voting", "depth", 1000, lambda n: spec("tall", part("voting", depth=n))),
-    ("item_item", "neighbours", 1000, lambda n: spec("wide", part("item_item", neighbours=n))),
-    ("binary_predicted", "factors", 512, lambda n: spec("wide", part("binary_predicted", factors=n))),
-    ("representative", "factors", 512, lambda n: spec("wide", part("representative", factors=n))),
-    ("steering", "factors", 512, lambda n: spec("wide", part("steering", factors=n))),
-    ("other strategies", "questions", 2000, lambda n: spec("large", *PLAIN, *PERSONAL, questions=n)),
+    ("holdout", "small", "rounds", 1000, lambda n: spec(protocol=rounds(n), cutoff=100)),
+    ("temporal", "tall", "cutoff", 1000, lambda n: spec(protocol="temporal", cutoff=n)),
+    ("signup", "tall", "questions", 200, lambda n: signup(questions=n)),
+    ("new_items", "wide", "questions", 200, lambda n: spec(protocol="new_items", questions=n)),
+    ("all metrics", "tall", "cutoff", 1000, lambda n: spec(metrics=[], cutoff=n)),
+    ("results", "small", "strategies", 100, arms),
+    ("als", "wide", "factors", 512, lambda n: model("als", factors=n, iterations=1)),
+    ("sgd", "wide", "factors", 512, lambda n: model("sgd", factors=n, epochs=1)),
+    ("item_knn", "wide", "neighbours", 1000, lambda n: model("item_knn", neighbours=n)),
+    ("ease", "square", "cutoff", 100, lambda n: spec(recommender="ease", cutoff=n)),
+    ("linear", "wide", "items", 10_000, lambda n: signup(recommender=part("linear", items=n))),
+    ("rate", "tall", "questions", 2000, lambda n: spec("random", questions=n)),
+    ("pick", "tall", "shown", 200, lambda n: grid("pick", n)),
+    ("tags", "tall", "shown", 200, lambda n: grid("tags", n)),
+    ("pair", "square", "questions", 200, lambda n: signup(part("random", ask="pair"), questions=n)),
+    ("random", "tall", "questions", 200, lambda n: signup("random", questions=n)),
+    ("informative", "square", "candidates", 2000, informative),
+    ("adaptive", "square", "paths", 2000, lambda n: signup(part("adaptive", paths=n, questions=9))),
+    ("decision_tree", "wide", "depth", 20, lambda n: spec(part("decision_tree", depth=n))),
+    ("voting", "tall", "depth", 1000, lambda n: spec(part("voting", depth=n))),
+    ("item_item", "wide", "neighbours", 1000, lambda n: spec(part("item_item", neighbours=n))),
+    ("binary_predicted", "small", "factors", 512, own_model("binary_predicted")),
+    ("representative", "small", "factors", 512, own_model("representative")),
+    ("steering", "small", "factors", 512, own_model("steering")),
+    ("other strategies", "large", "questions", 2000, lambda n: spec(*OTHERS, questions=n)),
 ]  # fmt: skip
 
 
-def largest(http, most, spec_of):
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def largest(http, data, most, spec_of):
     def is_refused(n):
-        reply = http.post("/v1/experiments/validate", json=spec_of(n))
+        reply = http.post("/v1/experiments/validate", json=spec_of(n) | {"dataset": data})
         assert reply.is_success or "the limit on" in reply.text, reply.text
         return not reply.is_success
 
     return bisect_left(range(1, most + 1), True, key=is_refused)
 
 
-def run_and_download(http, spec):
-    """Returns the experiment's estimated seconds and those that it took."""
-    started, accepted = time.monotonic(), http.json("POST", "/experiments", json=spec)
+def run_and_download(http, worker, spec):
+    """Returns the experiment's estimated seconds, and the worker's seconds of CPU for it."""
+    started, accepted = cpu_seconds(worker), http.json("POST", "/experiments", json=spec)
     while (ended := http.status(id := accepted["id"], wait=60))["status"] in ("queued", "running"):
         pass
     assert ended["status"] == "succeeded", ended["error"]
-    seconds = time.monotonic() - started
+    seconds = cpu_seconds(worker) - started
     arm = http.json("GET", f"/experiments/{id}/results?round=0&segment=null")["arms"][0]
     for name in (*DOWNLOADS, *[f"questionnaires/{quote(arm['name'])}.json"] * arm["exportable"]):
         with http.stream("GET", f"/v1/experiments/{id}/{name}", timeout=None) as reply:
@@ -124,24 +148,22 @@ def main():
         TemporaryDirectory() as folder,
         Deployment(Path(folder), workers=1, max_memory_gb=asked.gb) as site,
     ):
-        for name in {spec_of(1)["dataset"] for *_, spec_of in cases}:
-            site.http.upload(name, DATASETS[name])
-        processes = site.api.child.pid, *children(site.workers[0].child.pid)
-        print("| part | data | largest accepted | API, MB | worker, MB | estimated s | took s |")
+        for data in {case[1] for case in cases}:
+            site.http.upload(data, DATASETS[data])
+        processes = _, worker = site.api.child.pid, *children(site.workers[0].child.pid)
+        print("| part | data | largest accepted | API, MB | worker, MB | estimated s | CPU s |")
         print("| --- | --- | --- | --: | --: | --: | --: |")
-        for name, parameter, most, spec_of in cases:
+        for name, data, parameter, most, spec_of in cases:
             for pid in processes:
                 Path(f"/proc/{pid}/clear_refs").write_text("5")  # resets its peak
-            if not (n := largest(site.http, most, spec_of)):
-                print(f"| {name} | {spec_of(1)['dataset']} | none | | | | |")
+            if not (n := largest(site.http, data, most, spec_of)):
+                print(f"| {name} | {data} | none | | | | |")
                 continue
-            estimated, took = run_and_download(site.http, spec_of(n))
-            api, *workers = map(peak_megabytes, processes)
-            highest = max(highest, api, *workers)
-            figures = f"{api:.0f} | {max(workers):.0f} | {estimated:g} | {took:.1f}"
-            print(
-                f"| {name} | {spec_of(n)['dataset']} | {parameter} {n:,} | {figures} |", flush=True
-            )
+            estimated, took = run_and_download(site.http, worker, spec_of(n) | {"dataset": data})
+            peaks = list(map(peak_megabytes, processes))
+            highest = max(highest, *peaks)
+            figures = f"{peaks[0]:.0f} | {peaks[1]:.0f} | {estimated:g} | {took:.1f}"
+            print(f"| {name} | {data} | {parameter} {n:,} | {figures} |", flush=True)
     print(f"The highest peak is {highest / 1024 / asked.gb:.2f} times the limit.")
     sys.exit(highest > 1.5 * 1024 * asked.gb)
 

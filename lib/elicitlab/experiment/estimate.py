@@ -25,10 +25,10 @@ from elicitlab.strategies import Stage
 
 BYTES_AT_REST = 350 << 20
 """Of a process that has loaded the engine."""
-_LOADED_BYTES_PER_RATING = 70
+_LOADED_BYTES_PER_RATING = 50
 _TRACE_COPIES = 4.5
 """A unit holds its own trace and the baseline's, and each also as it is stored."""
-_BYTES_PER_ROW, _SECONDS_PER_ROW = 1800, 3e-5
+_BYTES_PER_ROW, _SECONDS_PER_ROW = 3000, 3e-5
 _SECONDS_PER_UNIT, _SECONDS_PER_STEP = 0.02, 0.002
 
 

@@ -13,6 +13,7 @@ class Protocol(Realism):
     default_repeats: ClassVar[int] = 10
     default_metrics: ClassVar[tuple[str, ...]] = ()
     """Without any that the recommender allows, all metrics are measured."""
+    bytes_per_rating: ClassVar[int] = 70
 
     @property
     def begins_empty(self) -> bool:
@@ -35,7 +36,8 @@ class Protocol(Realism):
     def resources(self, sizes: Sizes) -> Resources:
         """Of the split, and of the ratings that each part of it selects."""
         return Resources(
-            70 * sizes.ratings + 300 * (sizes.users + sizes.items), 5e-8 * sizes.ratings
+            self.bytes_per_rating * sizes.ratings + 300 * (sizes.users + sizes.items),
+            5e-8 * sizes.ratings,
         )
 
     @abstractmethod

@@ -26,7 +26,7 @@ class Signup(PerUserSplit):
     Each user is new once in a repeat, and is tested after each question.
     """
 
-    default_repeats = 4
+    default_repeats, bytes_per_rating = 4, 35
     default_metrics = ("ndcg", "precision", "recall", "hit_rate", "epc_all", "coverage")
 
     folds: int = Field(3, ge=2, le=10, description="One of so many users is new at a time")
@@ -114,7 +114,7 @@ class NewItems(Signup):
     In the results, `users` counts items.
     """
 
-    subjects = "items"
+    subjects, bytes_per_rating = "items", 100  # it holds the dataset again, with the roles swapped
 
     min_ratings: int = Field(10, ge=2, lt=2**31, description="Items with fewer are left out")
     max_per_user: int = Field(

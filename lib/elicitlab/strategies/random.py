@@ -5,6 +5,7 @@ from pydantic import Field
 from elicitlab.arrays import NO_ITEM, IndexArray
 from elicitlab.kernels import kernel
 from elicitlab.kernels.ragged import Ragged
+from elicitlab.resources import Resources, Sizes
 from elicitlab.strategies.base import STRATEGIES, Questionnaire
 from elicitlab.strategies.view import View
 
@@ -16,6 +17,9 @@ class Random(Questionnaire):
     serves = "any"
 
     seed: int = Field(0, ge=0, lt=2**31, description="Picks another random stream")
+
+    def resources(self, sizes: Sizes) -> Resources:
+        return Resources(4 * sizes.asked * sizes.subjects, 2e-8 * sizes.asked * sizes.subjects)
 
     def propose(self, view: View, users: IndexArray, count: int) -> IndexArray:
         states = view.stream("random", self.seed).bit_generator.random_raw(view.known.n_users)
