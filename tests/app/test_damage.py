@@ -3,15 +3,16 @@
 import io
 from zipfile import ZipFile
 
+import numpy as np
 import polars as pl
 import pytest
 from sqlalchemy import update
 
 from benchmarks.faults import DAMAGES
+from elicitlab.simulation.records import Trace, is_intact, pack
 from elicitlab_worker.store.tables import OutcomeRecord
 from tests.servers import local_results
 
-each_damage = pytest.mark.parametrize("damage", DAMAGES)
 MORE = {"strategies": ["popularity", "highest_predicted"]}
 
 
@@ -20,22 +21,29 @@ def audit(http, id):
     return {name: pl.read_parquet(archive.read(name)).rows() for name in archive.namelist()}
 
 
-@each_damage
-def test_damaged_traces_are_computed_again_for_an_arm_and_for_an_audit(team, stored_files, damage):
+def test_damaged_traces_are_computed_again_for_an_arm_and_for_an_audit(team, stored_files):
     sound, same = team.run(), team.run()
     expected = audit(team, sound)
-    for trace in stored_files(team, "traces"):
-        damage(trace)
+    for n, trace in enumerate(stored_files(team, "traces")):
+        DAMAGES[n % len(DAMAGES)](trace)
     assert audit(team, same) == expected
     assert team.results(team.run(**MORE)) == local_results(**MORE)
 
 
-@each_damage
-def test_a_damaged_download_is_made_again(team, stored_files, damage):
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_no_damage_passes_for_intact(tmp_path, damage):
+    (file := tmp_path / "trace").write_bytes(pack(Trace(models={0: [np.arange(1000.0) ** 0.5]})))
+    assert is_intact(file.read_bytes())
+    damage(file)
+    assert not (file.exists() and is_intact(file.read_bytes()))
+
+
+def test_a_damaged_download_is_made_again(team, stored_files):
     path = f"/v1/experiments/{team.run(repeats=1)}/report.md"
     expected = team.get(path).text
-    damage(*stored_files(team, "downloads"))
-    assert team.get(path).text == expected
+    for damage in DAMAGES:
+        damage(*stored_files(team, "downloads"))
+        assert team.get(path).text == expected
     assert [file.read_text() for file in stored_files(team, "downloads")] == [expected]
 
 

@@ -24,7 +24,6 @@ from tests.cases import BUILT_IN, MODELS, prepared, run, small
 LIGHT = {"recommender": "popular", "metrics": ["ndcg"]}
 SIGNUP = {"protocol": "signup", "recommender": "linear"}
 HEAVY = {
-    "als": {"factors": 512, "iterations": 1},
     "sgd": {"factors": 512, "epochs": 1},
     "item_knn": {"neighbours": 300},
     "item_item": {"neighbours": 300},

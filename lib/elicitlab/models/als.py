@@ -74,9 +74,10 @@ class Als(Factorisation):
 
     def resources(self, sizes: Sizes) -> Resources:
         steps = self.iterations * max(1, math.ceil(math.sqrt(self.alpha)))
+        grams = 40 * self.factors**2
         of_ratings = 5e-10 * sizes.known * (self.factors + 8)
         of_rows = 2e-10 * (sizes.users + sizes.items) * self.factors**2
-        return super().resources(sizes) + Resources(0, steps * (of_ratings + of_rows))
+        return super().resources(sizes) + Resources(grams, steps * (of_ratings + of_rows))
 
     def _batches(self, ratings: Ratings) -> _Batches:
         starts = starts_of(-(-ratings.sizes // LANES))
