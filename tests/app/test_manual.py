@@ -83,12 +83,12 @@ def test_backup_and_restore_of_postgresql(postgres, tmp_path):
     with Bench(old) as bench:
         id = bench.submit()
         bench.finish()
-        before = results.document(bench.caller, id=id)
+        before = list(results.as_json(bench.caller, id=id, where=results.RowFilter()))
         follow("pg_dump", tmp_path, ["pg_dump"], **places(old))
     new.make_data_dir()
     follow("pg_restore", tmp_path, ["pg_restore"], **places(new))
     with Bench(new) as bench:
-        assert results.document(bench.caller, id=id) == before
+        assert list(results.as_json(bench.caller, id=id, where=results.RowFilter())) == before
         assert bench.download(id, kind="audit.zip", repeat=1)
         later = bench.submit(repeats=3)
         bench.finish()

@@ -1,6 +1,5 @@
 """What can be had of an experiment that has succeeded."""
 
-import json
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
@@ -76,12 +75,6 @@ def as_csv(caller: Caller, *, id: str, where: RowFilter) -> Iterator[str]:
     header = report.to_csv([])
     lines = (report.to_csv(Row(**row) for row in batch).removeprefix(header) for batch in batches)
     return chain([header], lines)
-
-
-def document(caller: Caller, *, id: str, where: RowFilter | None = None) -> dict[str, Any]:
-    """The results as plain data, all in memory, so filter them."""
-    whole: dict[str, Any] = json.loads(b"".join(as_json(caller, id=id, where=where or RowFilter())))
-    return whole
 
 
 def judge(caller: Caller, *, id: str, body: Any) -> api.Judgement:

@@ -126,7 +126,8 @@ class Factorisation(FactorRecommender):
         return as_rows(values[: known.n_users]), as_rows(values[known.n_users :])
 
     def resources(self, sizes: Sizes) -> Resources:
-        return Resources(16 * (self.factors + 8) * (sizes.users + sizes.items) + 30 * sizes.known)
+        # The factors are also in the baseline's trace, packed and unpacked.
+        return Resources(32 * (self.factors + 8) * (sizes.users + sizes.items) + 30 * sizes.known)
 
     def ranking_seconds(self, sizes: Sizes) -> float:
         return super().ranking_seconds(sizes) + 3e-11 * self.factors * sizes.items
