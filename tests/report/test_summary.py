@@ -9,6 +9,7 @@ import pytest
 
 from elicitlab.data.reading import read_dataset
 from elicitlab.report import file_name, to_junit, to_markdown
+from elicitlab.report.figures import gain_curve
 from elicitlab.report.index import ResultsIndex
 from elicitlab.report.summary import summarise
 from elicitlab.report.wording import percent, score
@@ -43,6 +44,7 @@ def test_with_patience_the_interview_is_cut_to_its_best_length():
     assert f"Ship popularity cut to {length} question" in said(results)
     assert re.search(r"Longer is worse.* \d+% finish all 12, which give a loss", said(results))
     assert re.search(rf"seconds finish .* {score(best.value)} {4 * length} \d+% ", said(results))
+    assert gain_curve(ResultsIndex(results)).to_ship == [(4 * length, best.change_pct)]
 
 
 @pytest.mark.parametrize(("same", "verb"), [(True, "holds if"), (False, "depends on")])

@@ -91,7 +91,8 @@ function element(tag, className, ...children) {
     const range = names.map((name, n) => tone[figure.tones[name]] ?? color.range[n]);
     const labels = { x: position, y: amount, text: series, fill: series, dx: 9, textAnchor: "start", fontWeight: 600 };
     const fitted = { lineWidth: marginRight / 12.5, textOverflow: "ellipsis", stroke: "#fff" };
-    const marks = [...plain.marks.slice(0, -1), Plot.text(ends, { ...labels, ...fitted }), plain.marks.at(-1)];
+    const rings = [Plot.dot(figure.to_ship, { r: 8, stroke: tone.good }), Plot.text(figure.to_ship, { text: () => "ship", dy: -16, fill: tone.good })];
+    const marks = [...plain.marks.slice(0, -1), ...rings, Plot.text(ends, { ...labels, ...fitted }), plain.marks.at(-1)];
     return { ...plain, height, marginRight, x: { ...plain.x, labelAnchor: "center" }, color: { ...color, range }, marks };
   }
 

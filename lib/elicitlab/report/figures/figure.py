@@ -33,6 +33,8 @@ class Figure:
     glossary: dict[str, str] = field(default_factory=dict)
     tones: dict[str, Tone] = field(default_factory=dict)
     """For `curves`, by series."""
+    to_ship: list[tuple[Value, Value]] = field(default_factory=list)
+    """For `curves`, the points to ring where the advice names a length."""
     views: dict[str, list[list[Value]]] = field(default_factory=dict)
     """By the controls' values, joined with `|`."""
 

@@ -38,6 +38,8 @@ def gain_curve(index: ResultsIndex) -> Figure | None:
         strategy = index.arms[row.strategy].strategy
         if strategy in figure.tones and row.change_pct is not None:
             figure.add("", strategy, position, *index.gain(row))
+            if row.strategy in index.to_ship and row in index.ranking:
+                figure.to_ship.append((position, index.gain(row).gain_pct))
     return figure if figure.views else None
 
 
