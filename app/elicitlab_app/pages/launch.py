@@ -5,7 +5,7 @@ from functools import cache
 from typing import Annotated, Any
 
 from fastapi import Depends, Request, Response
-from pydantic_core import to_json, to_jsonable_python
+from pydantic_core import to_json
 
 from elicitlab.api import Dataset
 from elicitlab.client.specs import externals
@@ -90,7 +90,6 @@ def _start(caller: Caller, spec: dict[str, Any], form: Form) -> Response:
         raise Refusal(
             f"{name!r} is external, and a page cannot answer for it; use the command line"
         )
-    spec = to_jsonable_python(spec, bytes_mode="base64")  # YAML has more types than JSON
     key = digest(form["once"] + to_json(spec).decode()) if "once" in form else None
     experiment = experiments.submit(caller, spec=spec, idempotency_key=key)
     return redirect(f"/experiments/{experiment.id}")

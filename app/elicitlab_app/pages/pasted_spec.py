@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 import yaml
+from pydantic_core import from_json, to_json
 
 from elicitlab.client.specs import parse_spec
 from elicitlab.errors import Refusal
@@ -14,14 +15,20 @@ _LONGEST = 50_000
 
 
 def read(text: str, limits: Limits) -> dict[str, Any]:
-    """As the command line reads a file."""
+    """As the command line reads a file and sends it: as JSON, which holds less than YAML."""
     _check_before_loading(text, limits)
-    return parse_spec(text, "the spec")
+    try:
+        spec: dict[str, Any] = from_json(to_json(parse_spec(text, "the text"), bytes_mode="base64"))
+    except ValueError:
+        raise Refusal("the text has half of a Unicode character, or is nested too deeply") from None
+    return spec
 
 
 def located(refusal: Refusal, text: str) -> str:
     """The refusal of a spec that could be read, with a line for each fault."""
-    root, said = yaml.compose(text, yaml.SafeLoader), []
+    root, said = None, []
+    with suppress(yaml.YAMLError):  # not all JSON is YAML
+        root = yaml.compose(text.replace("\t", " "), yaml.SafeLoader)
     for path, message in faults.by_path(refusal).items():
         line = _line(root, path.split(".") if path else [], message)
         place = [f"line {line}"] * bool(line) + [f"`{path}`"] * bool(path)

@@ -95,6 +95,8 @@ def test_the_chosen_dataset_is_used_though_a_newer_one_has_its_name(send, team):
         ("strategies: [random]\nprotocol:\n  type: holdout\n  min_ratings: 999", "Line 4, prot"),
         ("strategies: [random]\ndataset: other", "Line 2, dataset: this is not the dataset chosen"),
         ("strategies: [random]\nseed: !!set {a}", "Line 2, seed: give a whole number"),
+        ('{\n\t"strategies": 1}', "Line 2, strategies: give a list"),
+        ('strategies: ["\\ud800"]', "half of a Unicode character"),
         ("seed: !!bool x", "line 1"),
         ("seed: 1\nseed: 2", "line 2"),
         ("strategies: 'open", "line 1"),
