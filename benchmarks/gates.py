@@ -28,8 +28,9 @@ SPECS = {
     "new": {"protocol": "signup"},
     "mature": {"protocol": {"type": "holdout", "active_fraction": 1}, "update": "fold_in"},
 }
-SPLITS = {"new": 48, "mature": 480}
-BROKEN_SHARE = {"new": 0.36, "mature": 0.52}
+SPLITS = {"new": 40, "mature": 320}
+"""On a million ratings. Smaller data gets more."""
+BROKEN_SHARE = {"new": 0.385, "mature": 0.57}
 """Such that about a quarter of the gain is lost for new users, and half for mature ones."""
 CASES = {
     "worse": ("broken", "popularity"),
@@ -73,7 +74,8 @@ def pool(users, dataset, kept):
     if kept and Path(kept).exists():
         return Results.model_validate_json(Path(kept).read_bytes())
     spec = SPECS[users] | {"strategies": list(entrants(users).values()), "metrics": ["ndcg"]}
-    spec |= {"repeats": SPLITS[users], "segments": {"profile_size": False}}
+    splits = SPLITS[users] * min(round(1e6 / len(dataset.ratings)), 3)
+    spec |= {"repeats": splits, "segments": {"profile_size": False}}
     results = run_locally(spec, dataset, threads=2)
     if kept:
         Path(kept).write_text(results.model_dump_json())
@@ -111,9 +113,7 @@ def main(users, name="ML 1M", kept=None):
         for s in results.samples
         if s.group == "active" and s.metric == "ndcg" and s.effect == "learning"
     }
-    print(
-        "| change | gain, and the reference's | fail | inconclusive | pass | repeats | one verdict |"
-    )
+    print("| change | both gains | fail | inconclusive | pass | repeats | one verdict |")
     for case, (new, old) in CASES.items():
         given = SPECS[users] | {"strategies": [entrants(users)[each] for each in (new, old)]}
         given |= {"metrics": ["ndcg"], "gates": [{"strategy": new, "against": old}]}

@@ -16,7 +16,7 @@ from elicitlab.seeds import stream
 RIDGES = (30, 100, 300, 1000, 3000)
 """Each in users: the weight of so many who show no link between responses and likes."""
 _ITEMS, _QUESTIONS, _CUTOFF, _TRIALS = 192, 20, 10, 4096
-_HIDDEN_SHARE = 0.8
+_HIDDEN_SHARE, _MOST_COPIES = 0.8, 12
 _DISCOUNTS = 1 / np.log2(np.arange(_CUTOFF) + 2)
 
 
@@ -29,9 +29,9 @@ def choose_ridge(training: TrainingData) -> float:
         return RIDGES[-1]
     # Every third of the best items is asked, which leaves the others to be recommended.
     asked = np.arange(len(items))[1::3][:_QUESTIONS]
-    trials = []
+    trials, copies = [], min(-(-_TRIALS // len(users)), _MOST_COPIES)
     for half in halves:
-        ratings = np.tile(training.known.to_dense(half, items), (-(-_TRIALS // len(users)), 1))
+        ratings = np.tile(training.known.to_dense(half, items), (copies, 1))
         hidden = (ratings > 0) & (rng.random(ratings.shape, np.float32) < _HIDDEN_SHARE)
         answers = np.where(hidden[:, asked], ratings[:, asked], np.float32(np.nan))
         features = encode(Rate(), answers, training.liked_above).astype(np.float32)
