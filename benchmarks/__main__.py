@@ -1,35 +1,27 @@
 """Ours beside the peers, on the same cores. Each side runs in a process of its own.
 
-python -m benchmarks [als sgd top_n metrics first second workers share arithmetic]
+python -m benchmarks [PART ...]
 """
 
 import sys
-from statistics import geometric_mean
 
-from benchmarks import experiments, steps
-from benchmarks.experiments import FIRST_PAPER, SECOND_PAPER, over_http
+from benchmarks import experiments, growth, small, steps
+from benchmarks.experiments import FIRST_PAPER, SECOND_PAPER, SIGNUP, over_http
 from benchmarks.measuring import apart
 
 
 def row(work, ours, theirs):
-    sides = (f"{one.seconds:.3g} s, {one.megabytes:,.0f} MB" for one in (ours, theirs))
     ratio, figures = theirs.seconds / ours.seconds, f"{ours.figure:.6g}; {theirs.figure:.6g}"
-    print(f"| {work} | {' | '.join(sides)} | {ratio:.3g} | {figures} |", flush=True)
-    return ratio
+    print(f"| {work} | {ours} | {theirs} | {ratio:.3g} | {figures} |", flush=True)
 
 
 def als():
-    ratios = {}
-    for factors in (10, 20, 32, 40, 64, 128):
-        theirs = apart(steps.implicit_als, factors)
-        ratios[factors] = [
-            row(f"ALS, {factors} factors, {n} at once", apart(steps.our_als, factors, n), theirs)
-            for n in (1, 2)
-        ]
-    means = map(geometric_mean, zip(*(ratios[n] for n in (10, 20, 32, 40)), strict=True))
-    print(
-        "| ALS, geometric mean of 10 to 40, 1 and 2 at once | | | {:.3g}; {:.3g} | |".format(*means)
-    )
+    for factors in 10, 20, 40, 128:
+        row(
+            f"ALS, {factors} factors",
+            apart(steps.our_als, factors),
+            apart(steps.implicit_als, factors),
+        )
 
 
 def sgd():
@@ -53,6 +45,30 @@ def second():
     row("second paper, script", ours, apart(experiments.second_script))
 
 
+def signup():
+    row("sign-up, script", apart(over_http, SIGNUP), apart(experiments.signup_script))
+
+
+def alone(work, timed):
+    print(f"| {work} | {timed} | | | {timed.figure:,.6g} |", flush=True)
+
+
+def slow_parts():
+    for name in steps.SLOW_PARTS:
+        alone(name, apart(steps.slow_part, name))
+
+
+def large():
+    jobs = "holdout", "signup"
+    for job, timed in zip(jobs, growth.measured(growth.LARGE, jobs), strict=True):
+        alone(f"one {job} repeat, 32 million ratings", timed)
+
+
+def compiling():
+    for protocol in "holdout", "signup":
+        alone(f"compiling for {protocol}", small.compiling(protocol))
+
+
 def workers():
     row("two workers, one", *(apart(over_http, FIRST_PAPER, n) for n in (2, 1)))
 
@@ -68,7 +84,8 @@ def arithmetic():
 
 
 if __name__ == "__main__":
-    parts = (als, sgd, top_n, metrics, first, second, workers, share, arithmetic)
+    parts = als, sgd, top_n, metrics, first, second, signup, workers, share, slow_parts, large
+    parts += compiling, arithmetic
     print(
         "| work, peer | ours | peer | ratio | each side's figure |\n| --- | --- | --- | --- | --- |"
     )

@@ -4,6 +4,7 @@ import itertools
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,15 +21,29 @@ SECOND_PAPER = yaml.safe_load((Path(__file__).parents[1] / "examples/elahi-2012.
 SECOND_PAPER["repeats"] = 2
 
 
+SIGNUP = {"protocol": {"type": "signup", "min_ratings": 20}, "questions": 20, "metrics": ["ndcg"]}
+
+
+def questionnaires():
+    """The 60 most rated items, dealt into three lists: their positions, and their strategies."""
+    population = PROTOCOLS.parse(SIGNUP["protocol"]).population(movielens())
+    lists = np.argsort(-population.ratings.popularity)[:60].reshape(20, 3).T
+    ids = (population.item_ids.gather(each).to_list() for each in lists)
+    return lists, [
+        {"type": "fixed", "name": f"list {n}", "items": each} for n, each in enumerate(ids)
+    ]
+
+
 def headline(results):
     """The figure that the scripts give too: a change in percent for one strategy."""
-    temporal = results.lead_metric == "mae"
-    wanted = (
-        ("log_pop_entropy", "all", "mae")
-        if temporal
-        else ("highest_predicted", "respondents", "precision")
-    )
-    return next(r.change_pct for r in results.rows if (r.strategy, r.group, r.metric) == wanted)
+    wanted = {
+        "holdout": ("highest_predicted", "respondents", "precision"),
+        "temporal": ("log_pop_entropy", "all", "mae"),
+        "signup": ("list 0", "active", "ndcg"),
+    }[results.spec["protocol"]["type"]]
+    effect = "learning" if wanted[0] == "list 0" else "total"
+    cell = attrgetter("strategy", "group", "metric", "effect")
+    return next(row.change_pct for row in results.rows if cell(row) == (*wanted, effect))
 
 
 def warmed(spec):
@@ -51,6 +66,8 @@ def median_of(run, spec, times):
 
 def over_http(spec, workers=0, times=3):
     """From the POST to the parsed results: embedded, or on worker processes of one core each."""
+    if spec == SIGNUP:
+        spec = spec | {"strategies": questionnaires()[1]}
     with (
         TemporaryDirectory() as folder,
         Deployment(Path(folder), workers) as site,
@@ -92,6 +109,15 @@ def first_script():
 
     seconds, changes, megabytes = scripted(repeat, FIRST_PAPER, [(seed,) for seed in range(10)])
     return Timed(seconds, np.mean([each["highest_predicted"][0, 0] for each in changes]), megabytes)
+
+
+def signup_script():
+    from benchmarks.scripts.signup import FOLDS, fold
+
+    tasks = itertools.product([questionnaires()[0]], range(4), range(FOLDS))
+    seconds, curves, megabytes = scripted(fold, SIGNUP, tasks)
+    curve = np.mean(curves, axis=0)[0]
+    return Timed(seconds, 100 * (curve[-1] / curve[0] - 1), megabytes)
 
 
 def second_script():

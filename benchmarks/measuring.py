@@ -30,6 +30,9 @@ class Timed(NamedTuple):
     """Shows that both sides did the same work."""
     megabytes: float = 0
 
+    def __str__(self):
+        return f"{self.seconds:.3g} s, {self.megabytes:,.0f} MB"
+
 
 def data(*path):
     if "ELICITLAB_TEST_DATA" not in os.environ:

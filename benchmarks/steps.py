@@ -6,8 +6,8 @@
 import json
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,9 +16,11 @@ import scipy.linalg  # noqa: F401 (loads the BLAS that `implicit` uses, so that 
 from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
-from benchmarks.measuring import Timed, fastest, movielens
-from elicitlab.kernels.ranking import top_scored
-from elicitlab.metrics import METRICS, Lists, TestSet
+from benchmarks.measuring import Timed, fastest, movielens, public
+from elicitlab.data.sample import sample
+from elicitlab.experiment import run_locally
+from elicitlab.kernels.ranking import Ranking
+from elicitlab.metrics import METRICS, Known, Lists, TestSet
 from elicitlab.metrics.prediction import errors
 from elicitlab.models import Factors
 from elicitlab.models.als import Als
@@ -26,6 +28,29 @@ from elicitlab.models.sgd import Sgd
 from elicitlab.protocols.holdout import Holdout
 
 SHARED_METRICS = ("precision", "recall", "hit_rate", "mrr", "map", "ndcg", "average_popularity")
+SLOW_PARTS = {
+    "`adaptive`, 20 questions for 2,013 users": (
+        movielens,
+        {"protocol": "signup", "questions": 20, "strategies": ["adaptive"]},
+    ),
+    "`ease` on MovieTweetings": (partial(public, "MovieTweetings"), {"recommender": "ease"}),
+    "`item_knn`, long profiles": (partial(sample, 200, 60_000, 1000), {"recommender": "item_knn"}),
+    "`item_item`, long profiles": (
+        partial(sample, 200, 60_000, 1000),
+        {"strategies": ["item_item"]},
+    ),
+}
+
+
+def slow_part(name):
+    """The time that the results report for one fit, on one core."""
+    dataset, part = SLOW_PARTS[name]
+    spec = {"strategies": ["popularity"], "metrics": ["ndcg"], "repeats": 1} | part
+    run_locally(spec, sample(100, 100))  # loads the kernels
+    results = run_locally(spec, dataset())
+    (spent,), folds = results.timings, results.spec["protocol"].get("folds", 1)
+    seconds = spent.retraining_seconds if "recommender" in part else spent.choosing_seconds
+    return Timed(seconds / folds, results.data.items)
 
 
 def split():
@@ -48,16 +73,14 @@ def loss(known, users, items):
     return everywhere + rated + 0.1 * (np.sum(users**2) + np.sum(items**2))
 
 
-def our_als(factors, at_once=1):
+def our_als(factors):
     known, _ = split()
 
     def fit():  # from a new object each time, which has not cached its transpose
         return Als(factors=factors).factorise(replace(known, implicit=True), seed=0)
 
     model = fit()
-    with ThreadPoolExecutor(at_once) as pool:
-        seconds = fastest(lambda: wait([pool.submit(fit) for _ in range(at_once)])) / at_once
-    return Timed(seconds, loss(known, model.users, model.items))
+    return Timed(fastest(fit), loss(known, model.users, model.items))
 
 
 def implicit_model(known, factors):
@@ -100,7 +123,7 @@ def surprise_sgd():
 
 def our_lists(known, model):
     users, ties = (np.arange(n, dtype=np.int32) for n in (known.n_users, known.n_items))
-    return top_scored(model.scores, users, 10, [known.profiles], ties >= 0, ties)[0]
+    return model.top(users, Ranking(10, [known.profiles], ties >= 0, ties))[0]
 
 
 def our_top_n():
@@ -127,7 +150,9 @@ def our_metrics():
     listed = our_lists(known, Als().factorise(known, seed=0))
 
     def measure():
-        lists = Lists(TestSet(test, 3, 10, None, None, None), listed, replace(known), None)
+        lists = Lists(
+            TestSet(test, 3, 10, None, None, None), listed, Known.of(replace(known)), None
+        )
         coverage = METRICS["coverage"].measure(np.bincount(listed.ravel(), minlength=known.n_items))
         return [*(np.nanmean(METRICS[name].measure(lists)) for name in SHARED_METRICS), coverage]
 

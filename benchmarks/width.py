@@ -1,4 +1,4 @@
-"""Every strategy, recommender, metric and export, on data of several shapes, by each interface.
+"""Every part and every download, on data of several shapes, by each interface.
 
 python -m benchmarks.width [DATASET ...]
 """
@@ -15,29 +15,27 @@ from tempfile import TemporaryDirectory
 
 import httpx
 
-from benchmarks.measuring import data, fastest
+from benchmarks.league import ENTRANTS
+from benchmarks.measuring import PUBLIC, data, fastest
 from elicitlab import Client
 from elicitlab.data.reading import read_dataset
 from elicitlab.data.sample import sample_frames
 from elicitlab.errors import Refusal
 from elicitlab.experiment import prepare
-from elicitlab.metrics import METRICS, Lists, UserMetric
+from elicitlab.metrics import METRICS, Known, Lists, UserMetric
 from elicitlab.models import RECOMMENDERS
 from elicitlab.models.sgd import Sgd
+from elicitlab.questions import KINDS
 from elicitlab.simulation.evaluator import Evaluator
 from elicitlab.simulation.unit import Unit
 from elicitlab.spec import Spec
-from elicitlab.strategies import STRATEGIES
 from elicitlab_app.server import embedded_service
 
-PUBLIC = {
-    "ml-100k": ("ml-100k/u.data", "ml-100k/u.item"),
-    "lastfm": ("lastfm/user_artists.dat",),
-    "movietweetings": ("movietweetings/ratings.dat", "movietweetings/movies.dat"),
-}
+REAL = "ML 100K", "Last.fm", "MovieTweetings"
 GENERATED = {"few users": (200, 60_000, 1000), "few items": (30_000, 150, 20)}
 USUAL = {"strategies": ["popularity", "highest_predicted", "random"], "repeats": 3}
 EXPORTS = ("results", "results.csv", "report.html", "report.md", "junit.xml", "audit/0.zip")
+EXPORTS += ("questionnaires/popularity.json",)
 
 
 def files(name, folder):
@@ -63,10 +61,24 @@ def components(client, dataset):
     for kind in sorted(RECOMMENDERS.classes.keys() - {"external"}):
         if accepted(recommender=kind):
             yield kind, timings(recommender=kind)[0].retraining_seconds
-    kinds = sorted(STRATEGIES.classes.keys() - {"external", "switching"})
-    kinds.append({"type": "switching", "target": "ndcg"})
-    for spent in timings(strategies=[kind for kind in kinds if accepted(strategies=[kind])]):
+    for spent in timings(strategies=[kind for kind in ENTRANTS if accepted(strategies=[kind])]):
         yield spent.strategy, spent.choosing_seconds
+
+    # For new users, the time is that of choosing and folding in, in one fold.
+    new = {"protocol": {"type": "signup", "folds": 2}, "questions": 5}
+    others = [{"type": "informative", "name": kind, "ask": kind} for kind in KINDS.classes]
+    others.append({"type": "chain", "members": ["popularity", "adaptive"]})
+    asked = client.results(client.run(spec | new).id).most_asked
+    others.append({"type": "fixed", "items": [each.item for each in asked]})
+    allowed = [kind for kind in [*ENTRANTS, *others] if accepted(**new, strategies=[kind])]
+    for spent in timings(**new, strategies=allowed):
+        yield f"signup: {spent.strategy}", (spent.choosing_seconds + spent.retraining_seconds) / 2
+    if accepted(**(new := new | {"protocol": {"type": "new_items", "folds": 2}})):
+        for spent in timings(**new, strategies=["popularity", "informative"]):
+            yield (
+                f"new_items: {spent.strategy}",
+                (spent.choosing_seconds + spent.retraining_seconds) / 2,
+            )
 
 
 def metrics(dataset):
@@ -79,11 +91,11 @@ def metrics(dataset):
     unit = Unit(**shared | {"protocol": "holdout", "recommender": recommender}, repeat=0)
     scenario = unit.scenario(dataset)
     known = scenario.population.ratings.where(scenario.arrives == 0)
-    seen = Evaluator(unit, scenario, 0).observe(Sgd().factorise(known, seed=0), known)
+    seen = Evaluator(scenario, unit, 0).observe(Sgd().factorise(known, seed=0), known.profiles)
 
     def measure(metric):
-        test_set = Evaluator(unit, scenario, 0).test_set
-        return metric.measure(Lists(test_set, seen.lists[0], known, seen.predicted))
+        test_set = Evaluator(scenario, unit, 0).test_set
+        return metric.measure(Lists(test_set, seen.lists[0], Known.of(known), seen.predicted))
 
     for name in spec.metrics:
         if isinstance(METRICS[name], UserMetric):
@@ -99,14 +111,14 @@ def interfaces(service, client, dataset, folder):
     ) as http:
         started = time.perf_counter()
         id = http.post(str(http.base_url).rstrip("/"), json=spec | {"seed": 3}).json()["id"]
-        while not http.get(id, params={"wait": 60}).json()["finished_at"]:
+        while not http.get(id, params={"wait": 30}).json()["finished_at"]:
             pass
         http.get(f"{id}/results").raise_for_status()
         yield "experiment over HTTP", time.perf_counter() - started
         for export in EXPORTS:
             yield (
                 export,
-                fastest(lambda name=export: http.get(f"{id}/{name}").raise_for_status(), 2),
+                fastest(lambda name=export: http.get(f"{id}/{name}").raise_for_status(), 1),
             )
     yield (
         "experiment by client",
@@ -141,4 +153,4 @@ def main(names):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or [*PUBLIC, *GENERATED])
+    main(sys.argv[1:] or [*REAL, *GENERATED])

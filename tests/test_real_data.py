@@ -19,11 +19,11 @@ FILES = {
 
 @pytest.fixture
 def results_of(service, real_data):
-    def run(name):
+    def run(name, **more):
         with Client(service.url, service.token) as client:
             dataset = client.upload(*(real_data / name / file for file in FILES[name]))
             spec = {"dataset": dataset.id, "strategies": ["popularity", "random"], "repeats": 2}
-            return client.results(client.run(spec).id)
+            return client.results(client.run(spec | more).id)
 
     return run
 
@@ -36,6 +36,15 @@ def test_the_defaults_give_sensible_figures(results_of, name):
     assert popularity.answer_rate > 5 * random.answer_rate
     assert recall.baseline > 5 * 10 / results.data.items  # what a random list would find
     assert recall.change_pct > 0
+
+
+def test_at_sign_up_asking_helps_and_our_own_strategies_help_most(results_of):
+    names = ["random", "popularity", "informative", "adaptive"]
+    results = results_of("ml-1m", protocol="signup", strategies=names, repeats=1)
+    random, popularity, *ours = (row(results, strategy=n, metric="ndcg") for n in names)
+    assert 0 < random.change_pct < 12 < popularity.change_pct
+    assert all(each.change_pct > popularity.change_pct for each in ours)
+    assert results.recommendation.strategy in names[2:]
 
 
 def test_two_layouts_of_the_same_ratings_give_identical_accuracy(results_of):

@@ -19,6 +19,7 @@ from pydantic import (
     GetCoreSchemaHandler,
     SerializationInfo,
     SerializerFunctionWrapHandler,
+    field_validator,
     model_serializer,
     model_validator,
 )
@@ -87,6 +88,14 @@ class Parameters(BaseModel):
             if key not in cls.model_fields:
                 raise ValueError(unknown("key", key, cls.model_fields))
         return given
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _true_is_no_number(cls, given: Any, validate: Callable[[Any], Any]) -> Any:
+        value = validate(given)
+        if isinstance(given, bool) and type(value) in (int, float):
+            raise ValueError(f"give a number, not `{str(given).lower()}`")
+        return value
 
 
 class Component(Parameters):

@@ -8,7 +8,6 @@ import polars as pl
 import pytest
 from pytest import approx
 
-from elicitlab.data.reading import read_dataset
 from elicitlab.data.sample import sample
 from elicitlab.errors import Refusal
 from elicitlab.questions import SimulatedUsers
@@ -77,16 +76,6 @@ def test_the_figures_are_the_means_of_the_audits_values():
         )
         assert found.baseline == approx(values.filter(strategy="baseline", round=0)["ndcg"].mean())
     assert set(tables["responses"]["response"]) == {"unknown", "disliked", "liked"}
-
-
-def test_asking_helps_and_our_own_strategies_help_most(real_data):
-    names = ["random", "popularity", "informative", "adaptive"]
-    results = signup(
-        read_dataset(real_data / "ml-1m/ratings.dat")[0], strategies=names, repeats=1, questions=10
-    )
-    gains = [row(results, strategy=name).change_pct for name in names]
-    assert 0 < gains[0] < gains[1] < min(gains[2:])
-    assert results.recommendation.strategy in names[2:]
 
 
 def test_holdout_from_nothing_agrees_in_sign_and_order():

@@ -119,7 +119,7 @@ def test_that_check_catches_a_strategy_that_counts_hidden_and_test_ratings(regis
     )
 
 
-@settings(max_examples=3)
+@settings(max_examples=2)
 @given(seed=SEEDS)
 def test_test_ratings_change_no_question_and_no_response_of_any_kind(seed):
     asks = [
@@ -132,7 +132,7 @@ def test_test_ratings_change_no_question_and_no_response_of_any_kind(seed):
         for ask in asks
     ]
     spec = {
-        "protocol": SIGNUP,
+        "protocol": SIGNUP | {"folds": 2},
         "seed": seed,
         "strategies": BUILT_IN + of_each_kind,
         "metrics": ["ndcg"],

@@ -31,7 +31,9 @@ SOME = ["popularity", "random", "highest_predicted", "voting"]
 SEEDS = st.integers(0, 999)
 
 pytestmark = pytest.mark.parametrize(
-    "protocol", [HOLDOUT | {"rounds": 2}, TEMPORAL, SIGNUP], ids=lambda protocol: protocol["type"]
+    "protocol",
+    [HOLDOUT | {"rounds": 2}, TEMPORAL, SIGNUP | {"folds": 2}],
+    ids=lambda protocol: protocol["type"],
 )
 few = settings(max_examples=3)
 
@@ -109,7 +111,7 @@ def test_pausing_after_every_round_changes_nothing(protocol):
 
     spec = prepared(protocol=protocol, strategies=[*SOME, "switching"], recommender="sgd")
     results = run_experiment(spec, small(), haltingly)
-    assert 0 < max(pauses) < 1 or protocol == SIGNUP
+    assert 0 < max(pauses) < 1 or protocol["type"] == "signup"
     assert figures(results) == figures(run_experiment(spec, small(), LocalRunner(small())))
 
 

@@ -82,3 +82,9 @@ def test_everything_in_the_catalogue_describes_itself():
         for entry in entries:
             assert entry.description
             assert all(schema["description"] for schema in entry.parameters.values())
+
+
+@pytest.mark.parametrize("given", [{"repeats": True}, {"behaviour": {"patience": True}}])
+def test_true_is_no_number(given):
+    with pytest.raises(ValueError, match="give a number, not `true`"):
+        Spec.model_validate({"dataset": "any", "strategies": ["random"], **given})

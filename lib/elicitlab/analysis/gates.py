@@ -83,7 +83,7 @@ class Judge:
             cause = (
                 "one repeat gives no interval"
                 if found.ci_low is None
-                else f"{bar:.3g}% is in the interval"
+                else f"{_percent(bar)} is in the interval"
             )
             where = "" if can_grow else f", here and in {gate.against}, which has {len(reference)}"
             remedy = (
@@ -169,12 +169,16 @@ def _decide(gate: Gate, found: Difference, bar: float) -> tuple[Verdict, str] | 
         return ("fail", "no part of the interval is a gain") if found.ci_high <= 0 else None
     meaning = "" if gate.keep is None else f", which keeps {gate.keep:.0%} of the reference's gain"
     if found.ci_low >= bar:
-        return "pass", f"the whole interval is at or above {bar:.3g}%{meaning}"
+        return "pass", f"the whole interval is at or above {_percent(bar)}{meaning}"
     return (
-        ("fail", f"the whole interval is below {bar:.3g}%{meaning}")
+        ("fail", f"the whole interval is below {_percent(bar)}{meaning}")
         if found.ci_high < bar
         else None
     )
+
+
+def _percent(value: float) -> str:
+    return np.format_float_positional(value, precision=3, fractional=False, trim="-") + "%"
 
 
 def _worse_segments(own: Mapping[str | None, Sample], against: _Against) -> list[Difference]:

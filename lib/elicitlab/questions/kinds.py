@@ -178,7 +178,7 @@ class Pick(_Grid):
         return self._choose(np.where(liked, appeal, 0), simulated.like)
 
 
-PLAUSIBLE_NOISE = (2.0, 4.0)
+PLAUSIBLE_NOISE = (2.5, 6.0)
 """The range of `Tags.noise` that real users' answers allow; see `benchmarks/tags.py`."""
 
 
@@ -196,7 +196,7 @@ class Tags(_Grid):
     shown: int = Field(20, ge=1, le=200, description="Tags on one screen")
     at_most: int | None = Field(3, ge=1, le=200, description="Picks on one screen")
     noise: float = Field(
-        3, ge=0, le=100, description="In standard deviations of the user's scores over all tags"
+        4, ge=0, le=100, description="In standard deviations of the user's scores over all tags"
     )
 
     def respond(

@@ -1,0 +1,34 @@
+import json
+import subprocess
+from pathlib import Path
+
+import yaml
+
+from elicitlab.data.sample import sample_frames
+from tests.cases import prepared
+from tests.client.fixtures import ROOT, code_blocks
+from tests.servers import program
+
+USER = """
+import { readFileSync } from "node:fs";
+const questionnaire = JSON.parse(readFileSync("study/questionnaire.json"));
+const show = async (screen) => ({ [screen.shown[0]]: "liked" });
+"""
+
+
+def test_it_leads_to_a_questionnaire_that_runs_and_a_gate_that_fails(served_project, elicitlab):
+    sample_frames(400, 500, 40)[0].write_csv("ratings.csv")
+    for spec in code_blocks("guide.md", "yaml"):
+        Path(spec.split()[1]).write_text(spec + "repeats: 1\n")
+    commands = (line.removeprefix("elicitlab") for line in code_blocks("guide.md", "sh"))
+    assert [elicitlab(command).code for command in commands] == [0, 0, 1]
+
+    Path("questionnaire.mjs").write_bytes((ROOT / "examples/reader/questionnaire.mjs").read_bytes())
+    script = USER + code_blocks("guide.md", "js")[0] + "console.log(JSON.stringify(firstItems));"
+    Path("signup.mjs").write_text(script)
+    assert len(set(json.loads(subprocess.check_output([program("node"), "signup.mjs"])))) == 10
+
+
+def test_the_sign_up_example_compares_every_kind():
+    spec = prepared(**yaml.safe_load((ROOT / "examples/sign-up/experiment.yaml").read_text()))
+    assert {kind for arm in spec.arms for kind in arm.kinds} == {"rate", "pick", "pair", "tags"}
