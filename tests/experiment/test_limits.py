@@ -1,9 +1,11 @@
 """Estimates against measured peaks. `python -m benchmarks.memory` does so for whole processes."""
 
+import sys
 import tracemalloc
 from functools import cache
 
 import pytest
+from polars.testing import assert_frame_equal
 
 from elicitlab.data.sample import sample
 from elicitlab.experiment import (
@@ -19,7 +21,7 @@ from elicitlab.experiment.plan import plan
 from elicitlab.protocols import PROTOCOLS
 from elicitlab.questions import KINDS
 from elicitlab.simulation.unit import population_of
-from tests.cases import BUILT_IN, MODELS, prepared, run, small
+from tests.cases import BUILT_IN, MODELS, audited, prepared, run, small
 
 LIGHT = {"recommender": "popular", "metrics": ["ndcg"]}
 SIGNUP = {"protocol": "signup", "recommender": "linear"}
@@ -116,3 +118,11 @@ def test_a_large_sign_up_study_is_within_the_default_limits(users, items, rating
         tests=ratings // 15,
     )
     assert 1 < estimator.total().bytes / 2**30 < SpecLimits().memory_gb
+
+
+def test_an_audit_is_the_same_in_parts_of_any_size(monkeypatch):
+    chain = {"type": "chain", "members": [{"type": "popularity", "ask": "pick"}, "random"]}
+    whole = audited(**SIGNUP, strategies=[chain], questions=2)[1]
+    monkeypatch.setattr(sys.modules["elicitlab.experiment.audit"], "ROWS_AT_ONCE", 200)
+    for name, table in audited(**SIGNUP, strategies=[chain], questions=2)[1].items():
+        assert_frame_equal(table, whole[name], check_row_order=False)

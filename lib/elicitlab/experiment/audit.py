@@ -11,6 +11,7 @@ from elicitlab.data.dataset import Dataset
 from elicitlab.metrics import UserMetric
 from elicitlab.protocols import Scenario
 from elicitlab.protocols.scenario import ALWAYS, NEVER, Rounds
+from elicitlab.questions import ResponseLog, Responses
 from elicitlab.results import EFFECTS
 from elicitlab.simulation.evaluator import Evaluator
 from elicitlab.simulation.known import KnownRatings
@@ -92,8 +93,9 @@ def _arm(
     observations: Sequence[Observation],
 ) -> Tables:
     known = KnownRatings(scenario, interviews)
-    for round, interview in enumerate(interviews, 1):
-        responses = response_table(scenario.population, interview.log, unit.relevant_above)
+    logs = ((n, some) for n, each in enumerate(interviews, 1) for some in _by_users(each.log))
+    for round, log in logs:
+        responses = response_table(scenario.population, log, unit.relevant_above)
         when = pl.col("screen").cast(pl.Int32) if scenario.is_signup else pl.lit(round)
         responses = _with_first(responses, round=when)
         yield "responses", responses
@@ -108,6 +110,16 @@ def _arm(
         if step or not unit.strategy:  # step 0 is the baseline's in every arm
             for name, table in _test(Evaluator.of(unit, scenario, step), observation, known, step):
                 yield name, _with_first(table, round=pl.lit(step))
+
+
+def _by_users(log: ResponseLog) -> Iterator[ResponseLog]:
+    """The log, a few users at a time. All its stages have the same users."""
+    users = max((len(part.users) for part in log), default=1)
+    size = max(ROWS_AT_ONCE * users // (1 + sum(part.subjects.size for part in log)), 1)
+    for start in range(0, max(users, 1), size):
+        some = slice(start, start + size)
+        parts = (Responses(p.kind, p.users[some], p.subjects[some], p.values[some]) for p in log)
+        yield ResponseLog(tuple(parts))
 
 
 def _test(evaluator: Evaluator, observation: Observation, known: KnownRatings, step: int) -> Tables:

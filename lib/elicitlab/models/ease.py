@@ -54,7 +54,7 @@ class Ease(Personalised):
     def resources(self, sizes: Sizes) -> Resources:
         # An arm keeps its first model beside the latest.
         matrices = 4 * sizes.items * (2 * sizes.items + 8 * _BAND)
-        return Resources(matrices + 30 * sizes.known, 4e-11 * sizes.items**3 + 3e-9 * sizes.pairs)
+        return Resources(matrices + 30 * sizes.known, 1e-11 * sizes.items**3 + 3e-9 * sizes.pairs)
 
     def ranking_seconds(self, sizes: Sizes) -> float:
         return super().ranking_seconds(sizes) + 2e-10 * sizes.items * sizes.known / sizes.users

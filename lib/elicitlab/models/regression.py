@@ -92,7 +92,7 @@ class Regression:
         """Each user has so many `features`, of `distinct` ones, in one of `paths` sequences."""
         users, solutions = min(sizes.users, MOST_USERS), 8 * features**2 * paths
         moments = Resources(
-            5 * users * targets + min(distinct, sizes.known / 3) * (16 * targets + users / 8),
+            5 * users * targets + distinct * (16 * targets + users / 8),
             1e-8 * users * targets + 2e-8 * distinct * targets,
         )
         solving = Resources(
