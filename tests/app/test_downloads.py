@@ -7,9 +7,12 @@ from urllib.parse import quote
 
 import pytest
 
+from elicitlab import report
 from elicitlab.analysis import elicitation
 from elicitlab.data.sample import sample
 from elicitlab.experiment import LocalRunner, export, prepare, run_experiment, units_by_arm
+from elicitlab.questionnaire import Questionnaire
+from elicitlab.results import Results
 from elicitlab.spec import Spec
 from elicitlab_app.actions import downloads as actions
 from elicitlab_worker import work
@@ -67,9 +70,9 @@ def test_an_arm_that_is_unknown_or_no_list_is_refused(team):
 def test_an_export_past_the_memory_limit_is_refused_and_reports_do_without(
     team, limit, monkeypatch
 ):
-    given, to_markdown = [], work.downloads.report.to_markdown
+    given, to_markdown = [], report.to_markdown
     monkeypatch.setattr(
-        work.downloads.report, "to_markdown", lambda *all: given.append(all[1]) or to_markdown(*all)
+        report, "to_markdown", lambda *all: given.append(all[1]) or to_markdown(*all)
     )
     spec = SIGNUP | {"repeats": 4, "strategies": ["informative"], "dataset": "more"}
     team.upload("more", size=(600, 100, 40))
@@ -79,6 +82,15 @@ def test_an_export_past_the_memory_limit_is_refused_and_reports_do_without(
     assert team.get(f"/v1/experiments/{second}/report.md").is_success
     assert [each and each.strategy for each in given] == ["informative", None]
     assert "limit on memory_gb" in questionnaire(team, second, "informative").json()["detail"]
+
+
+@pytest.mark.parametrize("spec", [SIGNUP, {"protocol": {"type": "holdout", "rounds": 3}}])
+def test_the_rows_that_markdown_is_made_from_are_all_that_it_needs(team, spec):
+    id = team.run(**spec)
+    results = Results.model_validate(team.json("GET", f"/experiments/{id}/results"))
+    reply = questionnaire(team, id, results.recommendation.strategy or "nothing")
+    winner = Questionnaire.model_validate(reply.json()) if reply.is_success else None
+    assert team.get(f"/v1/experiments/{id}/report.md").text == report.to_markdown(results, winner)
 
 
 def test_a_file_is_made_once_and_goes_with_its_experiment(team, made, stored_files):

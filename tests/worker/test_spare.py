@@ -53,7 +53,8 @@ def test_small_work_gets_past_long_work_even_in_the_spare_slot(http, monkeypatch
     monkeypatch.setattr(spare, "LONG_SECONDS", 60)
     with http.as_member(http.new_project()) as other:
         assert other.upload()["status"] == "ready"
-        assert other.results(other.run()) == expected
+        assert other.results(id := other.run()) == expected
+        assert other.get(f"/v1/experiments/{id}/report.md").is_success
     time.sleep(0.7)
     assert http.began == {100: 1, 101: 1, 102: 1}  # the first lost no work, and none came back
     assert [http.status(id)["status"] for id in long] == ["running", "running"]

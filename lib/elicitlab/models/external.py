@@ -49,7 +49,7 @@ class ExternalRecommender(FactorRecommender):
 
     def resources(self, sizes: Sizes) -> Resources:
         """Of its turn's tables and the answer. The team's own time is not counted."""
-        return Resources(80 * sizes.known + 5000 * (sizes.users + sizes.items), 2e-7 * sizes.known)
+        return Resources(80 * sizes.known + 2000 * (sizes.users + sizes.items), 2e-7 * sizes.known)
 
     def factorise(self, known: Ratings, seed: int) -> Factors:
         raise NotImplementedError(
