@@ -10,7 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
 from elicitlab.api import ENDED, Status
-from elicitlab.report import charts, file_name
+from elicitlab.report import file_name
 from elicitlab_app.actions import experiments, results
 from elicitlab_app.actions.results import RowFilter
 from elicitlab_app.guard import CurrentCaller, needs
@@ -86,7 +86,8 @@ def cancel_page(caller: CurrentCaller, id: str) -> Response:
 @needs("read")
 async def report_page(caller: CurrentCaller, id: str) -> Response:
     response = await api.get_report_html(caller, id)
-    response.headers.update(headers(charts.policy()))
+    # The rest of its policy is in the file, and fits its scripts even if an older version made it.
+    response.headers.update(headers("base-uri 'none'"))
     return response
 
 

@@ -1,4 +1,5 @@
 import asyncio
+import html
 import re
 import time
 from types import SimpleNamespace
@@ -163,7 +164,12 @@ def test_another_project_sees_nothing(visitor, team, stranger):
 
 def test_every_page_has_a_policy(writer, team):
     id = team.run()
-    for path in *PAGES, "/sign-in", f"/experiments/{id}/report":
-        policy = writer.get(path).headers["content-security-policy"]
+    report = writer.get(f"/experiments/{id}/report")
+    in_report = re.search('"Content-Security-Policy" content="(.*?)"', report.text)[1]
+    policies = [
+        writer.get(path).headers["content-security-policy"] for path in (*PAGES, "/sign-in")
+    ]
+    policies.append(f"{html.unescape(in_report)}; {report.headers['content-security-policy']}")
+    for policy in policies:
         assert "default-src 'none'" in policy and "frame-ancestors 'self'" in policy
         assert "unsafe" not in policy.partition("script-src")[2].partition(";")[0]
