@@ -38,6 +38,13 @@ def test_without_patience_each_question_adds_its_part():
     assert float(added) == pytest.approx(last.added_pct, abs=0.05)
 
 
+def test_an_interview_that_earns_most_of_the_gain_in_half_the_time_is_named():
+    results = shape("signup")
+    assert results.recommendation.strategy == "grid" and "quicker" not in said(results)
+    results = changed(results, "costs", {"seconds": 60}, strategy="grid")
+    assert re.search(r"popularity is much quicker.* 12 seconds, where grid takes 60", said(results))
+
+
 def test_with_patience_the_interview_is_cut_to_its_best_length():
     results = shape("patience")
     length, best = results.recommendation.length, results.recommendation.best
@@ -50,7 +57,7 @@ def test_with_patience_the_interview_is_cut_to_its_best_length():
 @pytest.mark.parametrize(("same", "verb"), [(True, "holds if"), (False, "depends on")])
 def test_says_whether_the_ranking_holds_over_the_noise_of_tags(same, verb):
     results = changed(shape("signup"), "sensitivity", {"same_ranking": True})
-    results = changed(results, "sensitivity", {"same_ranking": same}, noise=4)
+    results = changed(results, "sensitivity", {"same_ranking": same}, noise=6)
     assert f"The ranking {verb} " in said(results)
 
 

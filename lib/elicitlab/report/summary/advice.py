@@ -26,6 +26,8 @@ def recommendation(index: ResultsIndex) -> Finding:
         return Finding(say(claim, arm_name(index, advice.strategy)), grounds)
     names = joined([arm_name(index, arm) for arm in index.to_ship], most=2, last="or")
     claim = "Ship {}: this run cannot tell them apart." if len(index.to_ship) > 1 else "Ship {}."
+    if index.results.verdict == "fail" and len(index.to_ship) == 1:
+        claim = "Ship {} instead."
     return Finding(say(claim, names), grounds, "good")
 
 

@@ -36,7 +36,7 @@ def setting(index: ResultsIndex) -> Words:
     attributes = [name for each in recommenders.values() for name in each.get("attributes", ())]
     knowing = attributes and len(recommenders) == 1
     return say(
-        "{} protocol with {}{}; {}. {}, {}, {}. {}",
+        "Simulated, by the {} protocol and the recommender {}{}; {}. {}, {}, {}. {}",
         Code(index.protocol["type"]),
         listed(recommenders),
         say(", which knows {} before it asks", listed(attributes)) if knowing else (),

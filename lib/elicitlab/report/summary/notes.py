@@ -26,6 +26,7 @@ def notes(index: ResultsIndex) -> list[Finding]:
         _leaders,
         _uncompared,
         _for_whom,
+        _quicker,
         _tag_noise,
         _recommenders,
         _length,
@@ -88,6 +89,27 @@ def _for_whom(index: ResultsIndex) -> Iterator[Finding]:
         )
 
 
+def _quicker(index: ResultsIndex) -> Iterator[Finding]:
+    """The best arm of those that earn most of the winner's gain in half of its time."""
+    best = index.results.recommendation.best
+    if not index.to_ship or not best or not index.is_interview:
+        return
+    if any(cost.best_length or cost.seconds is None for cost in index.costs.values()):
+        return
+    seconds = {arm: cost.seconds or 0 for arm, cost in index.costs.items()}
+    for row in index.ranking:
+        gain = index.gain(row).gain_pct or 0
+        if 2 * seconds[row.strategy] <= seconds[best.strategy] and 2 * gain > (
+            index.gain(best).gain_pct or 0
+        ):
+            grounds = f"It gets {percent(gain)} in {seconds[row.strategy]:.0f} seconds, where "
+            grounds += f"{{}} takes {seconds[best.strategy]:.0f}."
+            yield Finding(
+                say("{} is much quicker.", Code(row.strategy)), say(grounds, Code(best.strategy))
+            )
+            return
+
+
 def _leaders(index: ResultsIndex) -> Iterator[Finding]:
     if len(index.results.leaders) != 2 or len(index.arms) < 2:
         return
@@ -101,7 +123,9 @@ def _leaders(index: ResultsIndex) -> Iterator[Finding]:
         + f" {each.last_round}"
         for each in leaders
     ]
-    yield Finding(claim, say("The leader averages {}, and {}; a lead may be chance.", *halves))
+    yield Finding(
+        claim, say("The leader averages {}, and {}. These halves are not tested.", *halves)
+    )
 
 
 def _uncompared(index: ResultsIndex) -> Iterator[Finding]:
@@ -117,11 +141,12 @@ def _tag_noise(index: ResultsIndex) -> Iterator[Finding]:
         return
     arm = records[0].strategy
     ends = [say("{}", percent(each.gain_pct)) for each in records if each.strategy == arm]
-    grounds = say("At the ends of the plausible range, {} gets {}.", Code(arm), joined(ends, 2))
+    grounds = say("With careful and with careless picks, {} gets {}.", Code(arm), joined(ends, 2))
     if all(each.same_ranking for each in records):
-        yield Finding(say("The ranking holds if users pick tags more or less carefully."), grounds)
+        claim = say("The ranking holds if users pick tags, such as genres, more or less carefully.")
+        yield Finding(claim, grounds)
     else:
-        claim = say("The ranking depends on how carefully users pick tags.")
+        claim = say("The ranking depends on how carefully users pick tags such as genres.")
         yield Finding(claim, grounds, "unsure")
 
 
