@@ -38,6 +38,7 @@ def test_a_dataset_shows_the_rows_that_were_left_out(writer):
     files = {"ratings": ("r", "user,item,rating\n" + "1,2,3\n1,3,4\n" * 20 + "2,2,five\n2,3,0\n")}
     options = {"skip_bad_rows": "true", "not_rated": "0"}
     page = writer.post("/datasets", files=files, data=options, follow_redirects=True).text
+    assert "<code>skip_bad_rows</code></th><td>true<" in page
     assert "of the ratings</th><td>1, at line 42<" in page
     assert "count of 0</th><td>1<" in page and "user and item</th><td>38<" in page
 

@@ -67,6 +67,7 @@ def read_dataset(
         ratings_file=ratings_file,
         items_file=files.get("item"),
         users_file=files.get("user"),
+        options=options.model_dump(mode="json", exclude_defaults=True),
         notes=source.notes,
     )
 

@@ -1,7 +1,7 @@
 """The record of how a dataset was read and what is in it. It is stored as JSON."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -75,4 +75,5 @@ class Reading(_Record):
     ratings_file: FileReading
     items_file: FileReading | None
     users_file: FileReading | None = None
+    options: dict[str, Any] = Field({}, description="The reading options that were set.")
     notes: list[str] = Field(description="What was assumed or left out, in sentences.")
