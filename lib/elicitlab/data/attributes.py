@@ -28,22 +28,25 @@ class Attribute:
     def of(cls, column: pl.Series) -> Self:
         """Categories as they are, numbers in ranges, and all rare values pooled as `(other)`.
 
-        Each user is in exactly one band.
+        Each user is in exactly one band. Too few others join the smallest band.
 
         >>> sex = pl.Series(["F"] * 12 + ["M"] * 20 + [None] * 3 + ["x"] * 8)
         >>> [band.label for band in Attribute.of(sex).bands]
         ['F', 'M', '(other)']
+        >>> [band.label for band in Attribute.of(sex[:33]).bands]
+        ['M', 'F or other']
         """
         is_quantity = column.dtype.is_numeric() and column.drop_nulls().n_unique() > _FEW_NUMBERS
         found = _ranges(column) if is_quantity else _categories(column)
         found.append((Band(label="(missing)", missing=True), column.is_null().to_numpy()))
         kept = [(band, users) for band, users in found if users.sum() >= FEWEST_IN_BAND]
         others = ~np.any([np.zeros(len(column), np.bool_), *(users for _, users in kept)], axis=0)
+        label = "(other)"
         if kept and 0 < others.sum() < FEWEST_IN_BAND:
-            smallest = int(np.argmin([users.sum() for _, users in kept]))
-            others |= kept.pop(smallest)[1]
+            smallest, its_users = kept.pop(int(np.argmin([users.sum() for _, users in kept])))
+            label, others = f"{smallest.label} or other", others | its_users
         if others.any():
-            kept.append((Band(label="(other)"), others))
+            kept.append((Band(label=label), others))
         return cls([band for band, _ in kept], np.array([users for _, users in kept]))
 
 

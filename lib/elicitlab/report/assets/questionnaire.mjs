@@ -25,7 +25,7 @@ export function nextScreen({ stages }, history) {
 /** The ids of the best items. `attributes` holds what you know of the user, such as {country: "DE"}. */
 export function recommend({ recommender: model }, history, count = 10, attributes = {}) {
   const observed = Object.entries(model.attributes).flatMap(([name, bands]) => {
-    const own = bands.find((band) => holds(band, attributes[name] ?? null)) ?? bands.find((band) => band.label === "(other)");
+    const own = bands.find((band) => holds(band, attributes[name] ?? null)) ?? bands.find(takesOthers);
     return bands.filter((band) => band.index !== null).map((band) => ({ ...band, value: band === own, own_items: [] }));
   });
   const answered = new Set();
@@ -43,6 +43,8 @@ export function recommend({ recommender: model }, history, count = 10, attribute
   const scored = model.items.map((id, n) => [id, score(id, n)]).filter(([id]) => !answered.has(id));
   return scored.sort((a, b) => b[1] - a[1]).slice(0, count).map(([id]) => id);
 }
+
+const takesOthers = ({ equals, above, up_to, missing }) => [equals, above, up_to, missing].every((rule) => rule === null);
 
 function holds({ equals, above, up_to, missing }, value) {
   if (value === null || equals !== null) return value === null ? missing : value === equals;
