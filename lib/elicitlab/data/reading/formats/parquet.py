@@ -28,7 +28,8 @@ from elicitlab.data.reading.table import (
 from elicitlab.errors import Refusal
 
 _BATCH_CELLS, _BATCH_BYTES = 2**20, 2**26
-_DECODING_SECONDS = 600
+_LEAST_SECONDS, _SECONDS_PER_MEGABYTE, _MOST_SECONDS = 30, 10, 600
+"""A damaged file can hang a decoder, and a small one must not hold a worker for long."""
 
 
 def decode(
@@ -38,13 +39,14 @@ def decode(
     out = Path(mkdtemp(dir=scratch))
     caps = {"memory": limits.decoder_bytes, "size": limits.unpacked_bytes, "rows": limits.rows}
     job = json.dumps({"kind": kind, "paths": paths, "out": out, **caps}, default=str)
+    megabytes = sum(path.stat().st_size for path in paths) / 1e6
     try:
         done = subprocess.run(
             [sys.executable, "-P", decoder.__file__],
             input=job.encode(),
             env=os.environ | {"POLARS_MAX_THREADS": "2", "RUST_BACKTRACE": "0"},
             capture_output=True,
-            timeout=_DECODING_SECONDS,
+            timeout=min(_LEAST_SECONDS + _SECONDS_PER_MEGABYTE * megabytes, _MOST_SECONDS),
         )
     except subprocess.TimeoutExpired as error:
         raise Refusal(f"it is {kind} that takes too long to open; send it as CSV") from error
