@@ -1,6 +1,7 @@
 import tracemalloc
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -65,3 +66,12 @@ def test_skipping_the_items_with_short_vectors_changes_no_list():
     rated = ragged([longest[: rng.integers(3000)] for _ in users])
     ranking = Ranking(10, [Ragged.empty(300), rated], ties % 9 > 0, ties)
     assert np.array_equal(model.top(users, ranking), ranking.top(model.scores, users))
+
+
+@pytest.mark.parametrize(("dtype", "order"), [("f8", "C"), ("i8", "C"), ("f4", "F")])
+def test_scores_of_any_type_and_layout_give_the_same_lists(dtype, order):
+    scores = np.random.default_rng(0).permutation(1200).reshape(3, 400)
+    users, ties = np.arange(3, dtype=np.int32), np.arange(400, dtype=np.int32)
+    ranking = Ranking(5, [Ragged.empty(3)], ties >= 0, ties)
+    (lists,) = ranking.top(lambda some: np.array(scores[some], dtype, order=order), users)
+    assert np.array_equal(lists, np.argsort(-scores)[:, :5])

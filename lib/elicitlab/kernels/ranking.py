@@ -63,10 +63,8 @@ class Ranking(NamedTuple):
     def top_of_shared(self, scores: Float32Array, users: IndexArray) -> IndexArray:
         """As `top`, where all users have the same scores."""
         order = np.lexsort((self.ties, -scores)).astype(np.int32)
-        ranked, counts = (
-            Ragged.of_rows([order[scores[order] > -np.inf]]),
-            np.full(len(users), self.length),
-        )
+        ranked = Ragged.of_rows([order[scores[order] > -np.inf]])
+        counts = np.full(len(users), self.length)
         lists = np.full((len(self.excluded), len(users), self.length), NO_ITEM, np.int32)
         for out, excluded in zip(lists, accumulate(self.excluded, Ragged.joined), strict=True):
             found = first_allowed(ranked, users * 0, users, counts, excluded, self.catalogue)
@@ -84,7 +82,8 @@ class Ranking(NamedTuple):
         keys = np.full((len(self.excluded), len(users), self.length), NO_KEY)
         scratch = np.empty(PILES, np.float32), np.empty(256, np.int32)
         for block in blocks(len(users), len(items)):
-            scored = shortlist.scores(users[block])
+            # The kernel reads a row's memory as float32, and would misread any other array.
+            scored = np.ascontiguousarray(shortlist.scores(users[block]), np.float32)
             scored[:, unlisted] = -np.inf
             for excluded, out in zip(self.excluded, keys, strict=True):
                 _rank(scored, users[block], excluded, column_of, ties, out[block], *scratch)
