@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 from scipy.special import ndtri
 
-from elicitlab.arrays import NO_ITEM, BoolArray, Float32Array, Float64Array, IndexArray
+from elicitlab.arrays import NO_ITEM, BoolArray, Float32Array, Float64Array, IndexArray, indices_of
 from elicitlab.components import Component, Registry
 from elicitlab.data.training import TrainingData
 from elicitlab.questionnaire import Response
@@ -112,9 +112,9 @@ class Pair(QuestionKind):
 
     def candidates(self, ranked: IndexArray, training: TrainingData) -> IndexArray:
         """Each item with the two whose likes go least with its own."""
-        raters = np.flatnonzero(training.known.sizes).astype(np.int32)
+        raters = indices_of(training.known.sizes > 0)
         likes = (training.liked.to_dense(raters, ranked) > 0).astype(np.float32)
-        likes -= likes.mean(axis=0)
+        likes -= likes.mean(axis=0) if len(raters) else 0
         likes /= np.linalg.norm(likes, axis=0) + 1e-6
         # A partner must also be well known, so the less popular half never is one.
         partners = np.argsort(likes.T @ likes[:, : -(-len(ranked) // 2)], kind="stable")[:, :2]

@@ -1,5 +1,6 @@
 """This project's own strategies: ask what most reduces the uncertainty about the user's taste."""
 
+from abc import abstractmethod
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -39,8 +40,7 @@ class _Informed(TreeStrategy):
         )
         return Panel.resources(sizes) + own
 
-    def _candidates(self, view: View, count: int) -> tuple[Candidates, IndexArray]:
-        """And all subjects that may be asked, by popularity."""
+    def grow(self, view: View, count: int) -> Tree:
         allowed = view.catalogue.copy()
         for _, kind, screen in _shown_to_all(view):
             if kind.about == view.kind.about:
@@ -48,7 +48,14 @@ class _Informed(TreeStrategy):
         ranked = view.ranked(np.where(allowed, view.popularity, -np.inf))
         tried = ranked[: min(max(self.candidates, 2 * count), 2000)]
         questions = view.kind.candidates(tried, view.training)
-        return Candidates(view.training.once(Hypotheses.of), view.kind, questions), ranked
+        if not len(questions):  # earlier stages have left nothing to choose among
+            return Tree.of_list(ranked)
+        candidates = Candidates(view.training.once(Hypotheses.of), view.kind, questions)
+        return self._choose(view, count, candidates, ranked)
+
+    @abstractmethod
+    def _choose(self, view: View, count: int, candidates: Candidates, ranked: IndexArray) -> Tree:
+        """`ranked` has all subjects that may be asked, the most popular first."""
 
 
 @STRATEGIES.register("informative")
@@ -62,8 +69,7 @@ class Informative(_Informed):
     def variants(self, sizes: Sizes) -> int:
         return 1
 
-    def grow(self, view: View, count: int) -> Tree:
-        candidates, ranked = self._candidates(view, count)
+    def _choose(self, view: View, count: int, candidates: Candidates, ranked: IndexArray) -> Tree:
         spare = min(int(view.excluded.sizes[view.users].max(initial=0)), _SPARE_QUESTIONS)
         taken = np.zeros((1, len(candidates.questions)), np.bool_)
         wanted = (count + spare) // view.kind.linked
@@ -86,22 +92,21 @@ class Adaptive(_Informed):
     )
 
     def variants(self, sizes: Sizes) -> int:
-        return self.paths or max(400 // (sizes.width + 1), 4)
+        return self._most_paths(sizes.width)
 
-    def grow(self, view: View, count: int) -> Tree:
-        candidates, ranked = self._candidates(view, count)
+    def _most_paths(self, width: int) -> int:
+        return self.paths or max(400 // (width + 1), 4)
+
+    def _choose(self, view: View, count: int, candidates: Candidates, ranked: IndexArray) -> Tree:
         kind, hypotheses = view.kind, candidates.hypotheses
-        growth = _Growth(
-            Tree(fallback=ranked), hypotheses, self.paths or max(400 // (kind.width + 1), 4)
-        )
+        growth = _Growth(Tree(fallback=ranked), hypotheses, self._most_paths(kind.width))
         paths = [_Path(0, 1, hypotheses.prior[0], np.zeros(len(candidates.questions), np.bool_))]
         for stages_back, earlier_kind, screen in _shown_to_all(view):
             paths = growth.branch(paths, earlier_kind, [screen] * len(paths), stages_back)
         for left in range(count, 0, -kind.width):
             going_on = [path for path in paths if left > kind.width and growth.may_branch(path)]
-            growth.ask(
-                [path for path in paths if path not in going_on], candidates, left // kind.linked
-            )
+            ending = [path for path in paths if path not in going_on]
+            growth.ask(ending, candidates, left // kind.linked)
             screens = growth.ask(going_on, candidates, kind.width // kind.linked)
             paths = growth.branch(going_on, kind, screens, 0)
         return growth.tree
@@ -143,9 +148,8 @@ class _Growth:
     ) -> list[_Path]:
         """Split each path by which subject on its screen is the first to be answered, and how."""
         onward = []
-        for path, screen in sorted(
-            zip(paths, screens, strict=True), key=lambda each: -each[0].share
-        ):
+        likeliest_first = sorted(zip(paths, screens, strict=True), key=lambda each: -each[0].share)
+        for path, screen in likeliest_first:
             for place, subject in enumerate(screen.tolist()):
                 if not self.may_branch(path):
                     break

@@ -48,12 +48,13 @@ class Switching(Strategy):
 
     def _merit(self, view: View, users: IndexArray) -> float:
         answers = view.log.new_ratings(view.known, mask_of(users, view.known.n_users))
-        if not len(answers):
+        shown = int(view.shown(users).sum())
+        if not (shown and len(answers)):
             return 0
         predicted = view.model.scores_of(answers)
         if self.target == "mae" or (self.target is None and view.predicts_ratings):
             wrong = np.abs(errors(answers, predicted))
         else:
             wrong = 1 - ndcg_by_user(answers, predicted, view.training.ties)[answers.sizes > 1]
-        answered = len(answers) / int(view.shown(users).sum())
+        answered = len(answers) / shown
         return answered * float(wrong.mean()) if len(wrong) else 0
