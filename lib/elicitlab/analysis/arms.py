@@ -106,8 +106,13 @@ class ArmResults:
         return Samples.of([[outcome.figures for outcome in folds] for folds in self.outcomes])
 
     @property
-    def units(self) -> list[Outcome]:
+    def all_outcomes(self) -> list[Outcome]:
         return [outcome for folds in self.outcomes for outcome in folds]
+
+    @property
+    def rounds(self) -> int:
+        """How often the same users were interviewed."""
+        return len(self.outcomes[0][0].winners)  # it has one list for each interview
 
     def curve(self, metric: str) -> Samples:
         """The deciding figure at each step from 0, if there are several."""

@@ -54,7 +54,7 @@ def comparisons(
 
 def standings(results: Sequence[ArmResults]) -> Iterator[Standing]:
     """Table 1 of Elahi, Ricci and Rubens, on each round's mean over the repeats."""
-    if (rounds := len(results[0].units[0].winners)) == 1:
+    if (rounds := results[0].rounds) == 1:
         return
     curves = {}
     for each in results:
@@ -62,10 +62,8 @@ def standings(results: Sequence[ArmResults]) -> Iterator[Standing]:
         curves[each.arm.name] = (samples.signs * overall(samples.value)).reshape(rounds + 1, -1)[1:]
     cells = samples.cells.filter(round=0).select("group", "effect", "metric").to_dicts()
     for arm in (each.arm for each in results):
-        curve, rivals = (
-            curves[arm.name],
-            [curves[r.arm.name] for r in results if r.arm.sweep == arm.sweep],
-        )
+        curve = curves[arm.name]
+        rivals = [curves[each.arm.name] for each in results if each.arm.sweep == arm.sweep]
         ahead = np.where(np.isnan(curve), -1, np.sum(rivals > curve, axis=0))
         counts = [places.sum(axis=0).tolist() for places in (ahead >= 0, ahead == 0, ahead == 1)]
         for cell, ranked, best, second in zip(cells, *counts, strict=True):

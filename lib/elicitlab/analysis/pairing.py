@@ -61,10 +61,9 @@ def difference(sample: Sample, reference: Float64Array, alpha: float = ALPHA) ->
 
 
 def why_unpaired(own: Mapping[str, Any], other: Mapping[str, Any]) -> str | None:
-    """In words, with `other` as "there"."""
-    keys = (
-        MUST_MATCH if own.get("engine_version") == other.get("engine_version") else MUST_MATCH[:1]
-    )
+    """How two specs differ in `MUST_MATCH`, in words: `own` is "here", and `other` "there"."""
+    same_engine = own.get("engine_version") == other.get("engine_version")
+    keys = MUST_MATCH if same_engine else ("engine_version",)
     found = (each for key in keys for each in _differences(key, other.get(key), own.get(key)))
     said = (f"`{d.key}` ({json.dumps(d.a)[:80]} there, {json.dumps(d.b)[:80]} here)" for d in found)
     return " and ".join(said) or None
@@ -78,11 +77,9 @@ def compare(a: Reference, b: Reference) -> RunComparison:
     def cell(sample: Sample) -> tuple[object, ...]:
         return lone or sample.strategy, sample.group, sample.segment, sample.metric, sample.effect
 
-    earlier, reason, differences = (
-        {cell(each): each for each in a.samples},
-        why_unpaired(b.spec, a.spec),
-        [],
-    )
+    earlier = {cell(each): each for each in a.samples}
+    reason = why_unpaired(b.spec, a.spec)
+    differences = []
     for sample in b.samples:
         is_known = sample.metric in METRICS or sample.metric in RATES
         if is_known and sample.group == "active" and (other := earlier.get(cell(sample))):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from elicitlab.arrays import BoolArray, IndexArray, Int64Array
+from elicitlab.arrays import BoolArray, IndexArray
 from elicitlab.data.attributes import Attribute
 from elicitlab.data.population import Features, Scale
 from elicitlab.data.ratings import Ratings
@@ -39,8 +39,4 @@ class TrainingData(Memo):
     @cached
     def most_liked(self) -> IndexArray:
         """All items, the one with the most likes first."""
-        return self.ranked(self.liked.popularity)
-
-    def ranked(self, counts: Int64Array) -> IndexArray:
-        """All items, the one with the highest count first."""
-        return np.argsort(self.ties - counts * len(self.ties)).astype(np.int32)
+        return np.argsort(self.ties - self.liked.popularity * len(self.ties)).astype(np.int32)

@@ -51,9 +51,9 @@ def audit_parts(
     units = [(name, unit) for name, own in arms.items() for unit in own if unit.repeat == repeat]
     for name, unit in sorted(units, key=lambda each: (each[1].fold, each[1].strategy is not None)):
         scenario = unit.scenario(dataset)
-        keys = {"strategy": pl.lit(name)} | (
-            {"fold": pl.lit(unit.fold)} if scenario.is_signup else {}
-        )
+        keys = {"strategy": pl.lit(name)}
+        if scenario.is_signup:
+            keys["fold"] = pl.lit(unit.fold)
         if unit.strategy is None:
             for start in range(0, len(scenario.arrives), ROWS_AT_ONCE):
                 part = _split(scenario, slice(start, start + ROWS_AT_ONCE))
@@ -100,12 +100,8 @@ def _arm(
         responses = _with_first(responses, round=when)
         yield "responses", responses
         yield "questions", responses.select("round", "user", "item")
-        yield (
-            "answers",
-            responses.filter(pl.col("response") != "unknown").select(
-                "round", "user", "item", "rating"
-            ),
-        )
+        answers = responses.filter(pl.col("response") != "unknown")
+        yield "answers", answers.select("round", "user", "item", "rating")
     for step, observation in enumerate(observations):
         if step or not unit.strategy:  # step 0 is the baseline's in every arm
             for name, table in _test(Evaluator.of(unit, scenario, step), observation, known, step):
@@ -132,10 +128,8 @@ def _test(evaluator: Evaluator, observation: Observation, known: KnownRatings, s
     for effect, lists, by_metric in zip(EFFECTS, observation.lists, values, strict=True):
         rows, ranks = np.nonzero(lists != NO_ITEM)
         listed = population.pairs(test_set.users[rows], lists[rows, ranks])
-        yield (
-            "lists",
-            listed.select(effect=pl.lit(effect), user="user", rank=ranks + 1, item="item"),
-        )
+        listed = listed.select(effect=pl.lit(effect), user="user", rank=ranks + 1, item="item")
+        yield "lists", listed
         columns = {
             metric.info.name: pl.Series(column, nan_to_null=True)
             for metric, column in zip(evaluator.metrics, by_metric, strict=True)

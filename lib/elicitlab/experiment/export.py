@@ -16,7 +16,7 @@ from elicitlab.kernels.ragged import Ragged
 from elicitlab.kernels.regression import count_together
 from elicitlab.models import Model
 from elicitlab.models.cold_start import ColdStarted
-from elicitlab.models.regression import Moments, Regression
+from elicitlab.models.regression import Regression
 from elicitlab.models.targets import FactorTargets, ItemTargets
 from elicitlab.questionnaire import RESPONSES, Questionnaire
 from elicitlab.questions import QuestionKind, ResponseLog, SimulatedUsers
@@ -34,15 +34,14 @@ MOST_FEATURES = 4000
 def export(
     name: str, units: Sequence[Unit], dataset: Dataset, length: int | None = None
 ) -> Questionnaire:
-    """Of an arm's units, the settings that tuning chose most often. `length` cuts the interview."""
+    """An arm, with the settings that tuning chose most often, cut to `length` screens."""
     hold_blas_to_one_thread()
     settings = [unit.changed(repeat=0, fold=0) for unit in units]
     ((key, _),) = Counter(unit.key for unit in settings).most_common(1)
     unit = next(unit for unit in settings if unit.key == key)
     population = population_of(dataset, unit.protocol)
-    training = unit.training_data(
-        population, population.ratings, np.ones(len(population.items), np.bool_)
-    )
+    all_items = np.ones(len(population.items), np.bool_)
+    training = unit.training_data(population, population.ratings, all_items)
     model = None if unit.recommender.external else unit.recommender.fit(training)
 
     stages: list[questionnaire.Stage] = []
@@ -86,8 +85,10 @@ def export(
 def _fitted(
     unit: Unit, training: TrainingData, model: Model | None
 ) -> Iterator[tuple[Stage, Tree]]:
-    """Each stage's tree. One user who knows nothing goes through them, as a later stage must know
-    what was shown before."""
+    """Each stage's tree.
+
+    A later stage must know what was shown before, so one user goes through them without answering.
+    """
     known, someone = training.known, np.zeros(1, np.int32)
     nobody = SimulatedUsers(known.where(np.zeros(len(known), np.bool_)), training, 0)
     log, excluded = ResponseLog(), Ragged.empty(known.n_users)
@@ -101,10 +102,9 @@ def _fitted(
 
     for stage in unit.stages:
         view = open_view(unit, stage, training, 1, someone, excluded, log, model_after, nobody)
-        count = stage.screens * stage.kind.width
-        tree = stage.strategy.fit(view, count)
+        tree = stage.strategy.fit(view, stage.budget)
         assert isinstance(tree, Tree)
-        tree.interview(view, someone, count)
+        tree.interview(view, someone, stage.budget)
         log += ResponseLog((view.responses,))
         yield stage, tree
 
@@ -122,7 +122,7 @@ def _cut(
         s for each, shown in earlier if each.about == kind.about for s in shown.ravel().tolist()
     }
     nodes, screens = [], dict[tuple[int, ...], None]()
-    pending = [(0, stage.screens * width, before)]
+    pending = [(0, stage.budget, before)]
     for index, left, seen in pending:
         node = tree.nodes[index]
         is_last = node.on == NO_ITEM
@@ -155,7 +155,7 @@ def _recommender(
             "this questionnaire is too large to export; give it fewer `paths` or `questions`"
         )
     asked = [regression.panel.ask(kind, shown) for kind, shown in screens]
-    moments = Moments(regression, [*regression.attribute_features(), *asked])
+    moments = regression.moments([*regression.attribute_features(), *asked])
     indices = iter((moments.index_of - 1).tolist())  # those that are left out get -1
 
     attributes = {

@@ -38,17 +38,18 @@ class LocalRunner:
         return unpack(Trace, self.finished[unit.key].trace).history
 
     def _finish(self, unit: Unit) -> None:
-        baseline, trace = self.finished[unit.baseline.key].trace if unit.baseline else None, None
+        baseline = self.finished[unit.baseline.key].trace if unit.baseline else None
+        trace = None
         answers: dict[str, bytes] = {}
-        while isinstance(
-            step := run_unit(
-                unit, self.dataset, baseline=baseline, trace=trace, answers=answers.get
-            ),
-            Waiting,
-        ):
+        while True:
+            step = run_unit(unit, self.dataset, baseline=baseline, trace=trace, answers=answers.get)
+            if not isinstance(step, Waiting):
+                break
             if self.answer is None:
                 raise Refusal(f"nobody is here to answer the turns of {step.request.info.name!r}")
-            check_answer(turn := step.request.turn(), answer := self.answer(turn))
+            turn = step.request.turn()
+            answer = self.answer(turn)
+            check_answer(turn, answer)
             trace, answers[step.request.key] = step.trace, answer.model_dump_json().encode()
         assert isinstance(step, Finished)
         self.finished[unit.key] = step

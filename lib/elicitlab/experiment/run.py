@@ -39,7 +39,8 @@ def run_experiment(
         samples = [each for arm in arms for each in stored_samples(arm, segments, _gated(spec))]
         own = Reference(spec=_as_run(spec, tuning), samples=samples)
         elicited = {
-            arm.arm.name: sum(each.counts["elicited"][0] for each in arm.units) for arm in arms
+            arm.arm.name: sum(each.counts["elicited"][0] for each in arm.all_outcomes)
+            for arm in arms
         }
         gates, undecided = _judge(Judge(own, elicited, spec.looks), spec.gates, references)
         if not undecided:
@@ -60,7 +61,7 @@ def run_experiment(
         for arm in arms
     }
     deciding_pairs = list(comparisons.comparisons(listed, at_best, spec.sweep))
-    rounds = len(arms[0].units[0].winners)
+    rounds = arms[0].rounds
     evidence = Evidence(listed, spec.sweep, infos, lead, all_rows, deciding_pairs, rounds, lengths)
     return Results(
         **evidence.conclusions(),
@@ -97,10 +98,8 @@ def apply_gates(
     find: Callable[[Sequence[Gate]], References] = lambda _: {},
 ) -> list[GateResult]:
     """Judge other gates on a finished experiment. `find` looks up their earlier experiments."""
-    spec, own = (
-        Spec.model_validate(results.spec),
-        Reference(spec=results.spec, samples=results.samples),
-    )
+    spec = Spec.model_validate(results.spec)
+    own = Reference(spec=results.spec, samples=results.samples)
     elicited = {cost.strategy: cost.answers for cost in results.costs}
     measured = list(dict.fromkeys(sample.metric for sample in results.samples))
     gates = prepare_gates(gates, spec, results.lead_metric, measured)
@@ -130,7 +129,7 @@ def _interviews(
     }
     for arm in arms:
         unit, steps = units[arm.arm.name], list(elicitation.elicitation(arm, lead))
-        shown = sum(stage.screens * stage.kind.width for stage in unit.stages)
+        shown = sum(stage.budget for stage in unit.stages)
         fields["elicitation"] += steps
         fields["costs"].append(elicitation.cost(arm, steps[0], unit.screens, lead))
         fields["switches"] += elicitation.switches(arm)
@@ -141,10 +140,8 @@ def _interviews(
 
 
 def _data(population: Population, found: Sequence[Outcome]) -> Data:
-    ratings, (share,) = (
-        population.ratings,
-        or_none(mean([each.active_test_share for each in found])),
-    )
+    ratings = population.ratings
+    (share,) = or_none(mean([each.active_test_share for each in found]))
     return Data(
         users=ratings.n_users, items=ratings.n_items, ratings=len(ratings), active_test_share=share
     )

@@ -13,6 +13,7 @@ from elicitlab.arrays import (
     Float64Array,
     IndexArray,
     Int64Array,
+    indices_of,
     ratio,
 )
 from elicitlab.data.population import Features, Scale
@@ -42,7 +43,7 @@ class TestSet(Memo):
     @cached
     def users(self) -> IndexArray:
         """Those who have a test rating. Every array of a metric has one row for each."""
-        return np.flatnonzero(self.ratings.sizes).astype(np.int32)
+        return indices_of(self.ratings.sizes > 0)
 
     @cached
     def relevant(self) -> Ratings:

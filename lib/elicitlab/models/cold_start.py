@@ -123,6 +123,8 @@ class Spliced(Model):
 
 @dataclass(frozen=True, eq=False)
 class ColdStarted(Model):
+    """The `trained` model for users with known ratings, and the cold start for all others."""
+
     recommender: Personalised
     training: TrainingData
     trained: Model
@@ -130,10 +132,8 @@ class ColdStarted(Model):
     @cached
     def regression(self) -> Regression:
         options = self.recommender
-        targets, ignores = (
-            options.targets(self.trained, self.training),
-            options.dont_know == "ignore",
-        )
+        targets = options.targets(self.trained, self.training)
+        ignores = options.dont_know == "ignore"
         return Regression(self.training, targets, options.ridge, ignores, options.attributes)
 
     def fold_in(self, log: ResponseLog) -> Model:
@@ -141,9 +141,8 @@ class ColdStarted(Model):
         cold = known.sizes == 0
         if self.recommender.cold_start == "popular":
             warm = self.trained.fold_in(log)
-            return Spliced(
-                warm, _MostRated(known, warm), cold & (log.new_ratings(known).sizes == 0)
-            )
+            still_cold = cold & (log.new_ratings(known).sizes == 0)
+            return Spliced(warm, _MostRated(known, warm), still_cold)
         asked_warm = any((~cold[part.users]).any() for part in log)
         warm = self.trained.fold_in(log) if asked_warm else self.trained
         return Spliced(warm, self.regression.fold_in(log), cold) if cold.any() else warm

@@ -75,9 +75,8 @@ class Linear(Personalised):
             inverse[own[:, :, None], own[:, None]], weights[own, columns, None]
         )
         weights[:, : len(asked)] -= (inverse[:, own] * shares[..., 0]).sum(axis=2)
-        return ItemWeights(
-            training.known, to_inputs, inputs, weights
-        ), targets.prior - means @ weights
+        intercepts = targets.prior - means @ weights
+        return ItemWeights(training.known, to_inputs, inputs, weights), intercepts
 
     def n_targets(self, sizes: Sizes) -> int:
         return min(sizes.items, self.items)
@@ -97,11 +96,8 @@ def _likes(training: TrainingData, count: int) -> ItemTargets:
     prior = liked.popularity[items] / max(int(np.count_nonzero(training.known.sizes)), 1)
 
     def likes(users: IndexArray) -> Float32Array:
-        return (
-            liked.of_users(users)
-            .rated_or_not()
-            .to_dense(np.arange(len(users), dtype=np.int32), items)
-        )
+        ones = liked.of_users(users).rated_or_not()
+        return ones.to_dense(np.arange(len(users), dtype=np.int32), items)
 
     return ItemTargets(prior.astype(np.float32), likes, training.most_liked)
 

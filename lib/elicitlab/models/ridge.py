@@ -14,14 +14,14 @@ from elicitlab.questions.panel import Panel, encode
 from elicitlab.seeds import stream
 
 RIDGES = (30, 100, 300, 1000, 3000)
-"""Each in users: the weight of so many who show no link between responses and likes."""
+"""A ridge of n weighs as much as n more users whose responses say nothing of their likes."""
 _ITEMS, _QUESTIONS, _CUTOFF, _TRIALS = 192, 20, 10, 4096
 _HIDDEN_SHARE, _MOST_COPIES = 0.8, 12
 _DISCOUNTS = 1 / np.log2(np.arange(_CUTOFF) + 2)
 
 
 def choose_ridge(training: TrainingData) -> float:
-    """Half of the users answer a trial interview, and are ranked for by what the others showed."""
+    """The ridge with the best nDCG, when each half of the users is predicted from the other."""
     users, items = training.once(Panel.of).users, training.most_liked[:_ITEMS]
     rng = stream(training.seed, "ridge")
     halves = np.array_split(rng.permutation(users)[:_TRIALS], 2)
@@ -39,9 +39,9 @@ def choose_ridge(training: TrainingData) -> float:
         trials.append((features, ratings > max(training.liked_above, 0), hidden))
 
     merits, columns = np.zeros(len(RIDGES)), np.arange(len(items), dtype=np.int32)
-    for (features, likes, _), (new, truth, excluded), half in zip(
-        trials, trials[::-1], halves, strict=True
-    ):
+    for fitted, tested, half in zip(trials, trials[::-1], halves, strict=True):
+        features, likes, _ = fitted
+        new, truth, excluded = tested
         means, prior = features.mean(axis=0), likes.mean(axis=0, dtype=np.float32)
         centred = (features - means) / len(features)
         covariance, slopes = centred.T @ features, centred.T @ likes.astype(np.float32)

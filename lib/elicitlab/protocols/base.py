@@ -12,7 +12,7 @@ from elicitlab.resources import Resources, Sizes
 class Protocol(Realism):
     default_repeats: ClassVar[int] = 10
     default_metrics: ClassVar[tuple[str, ...]] = ()
-    """Without any that the recommender allows, all metrics are measured."""
+    """If the experiment can measure none of these, it measures all that it can."""
     bytes_per_rating: ClassVar[int] = 70
 
     @property
@@ -22,7 +22,7 @@ class Protocol(Realism):
 
     @property
     def serves_any_kind(self) -> bool:
-        """Whether it can put other questions than `rate`. It takes one interview of users."""
+        """Whether it allows other questions than `rate`, which need users to be asked only once."""
         return False
 
     @property

@@ -1,4 +1,4 @@
-"""One repeat's plan, as plain arrays. It is all that the simulation loop knows of a protocol."""
+"""One fold's split, as plain arrays. It is all that the simulation loop knows of a protocol."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from elicitlab.arrays import BoolArray, IndexArray, Int64Array
+from elicitlab.arrays import BoolArray, IndexArray, Int64Array, indices_of
 from elicitlab.data.population import Population
 from elicitlab.data.ratings import Ratings
 from elicitlab.memo import Memo, cached
@@ -80,7 +80,7 @@ class Scenario(Memo):
         return self.active_from <= max(round, 1)
 
     def active_users(self, round: int) -> IndexArray:
-        return np.flatnonzero(self.active(round)).astype(np.int32)
+        return indices_of(self.active(round))
 
     def catalogue(self, round: int) -> BoolArray:
         return self.listed_from <= round

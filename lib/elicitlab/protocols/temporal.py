@@ -78,15 +78,13 @@ class Temporal(Protocol):
             )
         population = Population.of(dataset, kept)
         self._calendar(population)
-        # A summed count would hold the future.
+        # A count sums later events too, which would leak them into the earlier rounds.
         return population.counted_once() if population.ratings.implicit else population
 
     def check(self, capabilities: Capabilities) -> None:
         super().check(capabilities)
-        times, (calendar, rounds) = (
-            _times(capabilities.population),
-            self._calendar(capabilities.population),
-        )
+        times = _times(capabilities.population)
+        calendar, rounds = self._calendar(capabilities.population)
         dated = calendar.round_of(times)
         if not ((dated > 1) & (dated <= rounds + 1)).any():
             start, end = calendar.start_of(np.array([1 - self.warmup_periods, rounds + 2])).tolist()

@@ -47,10 +47,8 @@ class Panel:
         if not len(users):  # one who knows nothing, so that all means are defined
             users = np.zeros(1, np.int32)
         copies = int(np.clip(_WANTED_MEMBERS // len(users), 1, _MOST_COPIES))
-        ratings, seed = (
-            training.known.of_users(np.tile(users, copies)),
-            derive(training.seed, "panel"),
-        )
+        ratings = training.known.of_users(np.tile(users, copies))
+        seed = derive(training.seed, "panel")
         hidden = ratings.where(training.hide(ratings, seed))
         return cls(users, copies, SimulatedUsers(hidden, training, seed))
 
@@ -89,12 +87,9 @@ class Panel:
         values = kind.respond(self.simulated, members, screens[screen])
         features = encode(kind, values, self.simulated.training.liked_above)
         rows, columns = np.divmod(np.flatnonzero(features), features.shape[1])
-        places = (
-            screen[rows] * np.int32(features.shape[1]) + columns.astype(np.int32),
-            members[rows],
-        )
+        numbers = screen[rows] * np.int32(features.shape[1]) + columns.astype(np.int32)
         shape = len(screens) * features.shape[1], self.size
-        return csr_array((np.ones(len(rows), np.float32), places), shape)
+        return csr_array((np.ones(len(rows), np.float32), (numbers, members[rows])), shape)
 
     def _able_to_respond(self, kind: QuestionKind, screens: IndexArray) -> Ragged:
         """For each screen, its members. One who knows none of its items has nothing to say."""

@@ -1,4 +1,4 @@
-"""The simulated users. They alone hold hidden ratings, and they hold no test rating."""
+"""The simulated users, who respond from their hidden ratings. They hold no test rating."""
 
 from dataclasses import dataclass
 

@@ -117,7 +117,7 @@ class Evaluator:
 
     @cached
     def _profiles(self) -> Ragged:
-        """What has arrived. A sign-up leaves out the training users, since none is tested."""
+        """Each user's items that are known without asking. A sign-up needs only the new users'."""
         if self.scenario.is_signup:
             return self.arrived.where(self.scenario.active(1).repeat(self.arrived.sizes)).profiles
         return self.arrived.profiles

@@ -59,9 +59,8 @@ class ExternalCode:
         def asked() -> pl.DataFrame:
             users, shown = view.excluded.owners, view.excluded.members
             if kind.about == "items":  # each row begins with the known items, which the turn has
-                later = (
-                    np.arange(len(users)) >= (view.excluded.starts[:-1] + view.known.sizes)[users]
-                )
+                ends_of_known = view.excluded.starts[:-1] + view.known.sizes
+                later = np.arange(len(users)) >= ends_of_known[users]
                 users, shown = users[later], shown[later]
             return pl.DataFrame([population.user_ids.gather(users), subjects.gather(shown)])
 
@@ -166,10 +165,8 @@ class ExternalCode:
     def _lists(self, answer: Answer | None, subjects: pl.Series) -> Ragged:
         assert answer is not None
         population, pairs = self.known.scenario.population, answer.pairs()
-        users, listed = (
-            positions(pairs["user"], population.user_ids),
-            positions(pairs["item"], subjects),
-        )
+        users = positions(pairs["user"], population.user_ids)
+        listed = positions(pairs["item"], subjects)
         starts = starts_of(np.bincount(users, minlength=population.ratings.n_users))
         return Ragged(starts, listed[np.argsort(users, kind="stable")])
 

@@ -27,13 +27,12 @@ def hold_interview(
     unit: Unit, round: int, known: KnownRatings, trainer: Trainer, external: ExternalCode
 ) -> Pausable[Interview]:
     scenario, n_users = known.scenario, known.ratings.n_users
-    log, winners, is_data = ResponseLog(), list[str](), True
+    log, winners, exportable = ResponseLog(), list[str](), True
+    # The clock stands still while a model is trained, which is timed apart.
     started = time.perf_counter() - trainer.trace.retraining_seconds
     if unit.strategy:
-        training, model_after = (
-            trainer.training_data(round - 1),
-            (yield from trainer.learner(round - 1)),
-        )
+        training = trainer.training_data(round - 1)
+        model_after = yield from trainer.learner(round - 1)
         simulated = SimulatedUsers(
             scenario.hidden_ratings, training, derive(unit.shared_seed, "users")
         )
@@ -42,14 +41,16 @@ def hold_interview(
     for stage in unit.stages:
         view = open_view(unit, stage, training, round, users, excluded, log, model_after, simulated)
         try:
-            is_data &= (yield from _ask(stage, view, scenario, external)) and _same_for_all(log)
+            is_tree = yield from _ask(stage, view, scenario, external)
         except BrokenRule as broken:
             raise Refusal(f"the strategy {stage.strategy.label!r} broke a rule: {broken}") from None
+        # An export fits a tree after one user's earlier screens, so all must have seen those.
+        exportable &= is_tree and _same_for_all(log)
         log += ResponseLog((view.responses,))
         winners += view.winners
     log, leaves_at = unit.behaviour.cut_short(log, n_users, unit.shared_seed)
     seconds = time.perf_counter() - trainer.trace.retraining_seconds - started
-    return Interview(list(log), leaves_at, winners, is_data, seconds)
+    return Interview(list(log), leaves_at, winners, exportable, seconds)
 
 
 def open_view(
@@ -88,8 +89,8 @@ def open_view(
 
 
 def _ask(stage: Stage, view: View, scenario: Scenario, external: ExternalCode) -> Pausable[bool]:
-    """Says whether the policy was a tree."""
-    strategy, count = stage.strategy, stage.screens * stage.kind.width
+    """Put one stage's questions, and return whether its policy was a `Tree`."""
+    strategy, count = stage.strategy, stage.budget
     if not len(view.users):
         return True
     if isinstance(strategy, ExternalStrategy) and strategy.adaptive:

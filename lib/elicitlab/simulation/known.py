@@ -47,9 +47,9 @@ class KnownRatings:
                 self.asked = self.asked.joined(part.shown(self.ratings.n_users))
             screens_before += part.screens
         order = np.argsort(np.concatenate(places), kind="stable")
-        self._users, self.places, self.steps = (
-            np.concatenate(parts)[order] for parts in (raters, places, steps)
-        )
+        self._users = np.concatenate(raters)[order]
+        self.places = np.concatenate(places)[order]
+        self.steps = np.concatenate(steps)[order]
         self.log += log
 
     def responses(self, step: int) -> ResponseLog:
@@ -57,6 +57,7 @@ class KnownRatings:
         return self.log.first(step) if self.scenario.is_signup else self.log
 
     def mask(self, step: int) -> BoolArray:
+        """For each of the population's ratings, whether it is known at a step."""
         known = self.scenario.arrives <= step
         known[self.places[self.steps <= step]] = True
         return known
@@ -69,7 +70,7 @@ class KnownRatings:
         return self._latest[1]
 
     def counted(self, step: int, arrived: Ratings) -> Known:
-        """What is known at a step, if `arrived` has come by itself."""
+        """The counts of what is known at a step: those of `arrived`, plus the elicited ratings."""
         added = (self.steps <= step) & (self.scenario.arrives[self.places] > step)
         items, users = self.ratings.items[self.places[added]], self._users[added]
         return Known(

@@ -14,6 +14,7 @@ from elicitlab.simulation.unit import Unit
 def simulate(unit: Unit, scenario: Scenario, trace: Trace, baseline: Trace) -> Pausable[Outcome]:
     """Add to `trace` all that it lacks. For the baseline itself, both traces are the same object.
 
+    A sign-up holds its whole interview first, and is then tested on the first 1, 2, … screens.
     It yields a request whenever it needs a team's own code, and `None` after each round.
     """
     known = KnownRatings(scenario, trace.interviews)

@@ -63,21 +63,17 @@ def _active_test_share(evaluations: list[Evaluation]) -> float:
 
 
 class _Tally:
-    """`seen` and `answered` are steps from 1 × users, and count screens."""
+    """Counts the screens that were `seen` and `answered`. Both are steps (from 1) × users."""
 
     def __init__(self, unit: Unit, trace: Trace, known: KnownRatings) -> None:
         self.scenario = scenario = known.scenario
-        self.batch_of, self.active = (
-            groups.batches(scenario, unit.seed),
-            scenario.active(scenario.rounds),
-        )
+        self.batch_of = groups.batches(scenario, unit.seed)
+        self.active = scenario.active(scenario.rounds)
         self.leaves_at: IndexArray = trace.interviews[-1].leaves_at
-        efforts = [stage.kind.effort for stage in unit.stages for _ in range(stage.screens)] or [
-            0.0
-        ]
-        self.seconds = np.cumsum(
-            efforts if scenario.is_signup else [sum(efforts)] * scenario.rounds
-        )
+        by_screen = [stage.kind.effort for stage in unit.stages for _ in range(stage.screens)]
+        by_screen = by_screen or [0.0]  # the baseline has one step, with no screen
+        by_step = by_screen if scenario.is_signup else [sum(by_screen)] * scenario.rounds
+        self.seconds = np.cumsum(by_step)
         self.seen, self.answered = np.zeros((2, len(self.seconds), len(self.active)), np.int32)
         for round, interview in enumerate(trace.interviews):
             before = 0
@@ -113,9 +109,8 @@ class _Tally:
         """`RATES`, as figures that a gate can judge. Asking nothing has 0 of each."""
 
         def by_batch(counts: Int64Array | BoolArray) -> Float64Array:
-            return np.bincount(self.batch_of, counts, groups.n_batches(self.scenario)).astype(
-                np.float64
-            )
+            sums = np.bincount(self.batch_of, counts, groups.n_batches(self.scenario))
+            return sums.astype(np.float64)
 
         finished = self.active & (self.leaves_at == STAYED)
         weight = np.array([by_batch(self.seen.sum(axis=0)), by_batch(self.active)])

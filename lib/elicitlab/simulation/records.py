@@ -28,6 +28,7 @@ class Interview:
     leaves_at: IndexArray
     """By user: the screen, from 1, that they left before finishing, or `STAYED`."""
     winners: list[str]
+    """The members that a strategy such as `switching` picked."""
     is_data: bool
     """Whether its policy was lists and trees, and so can be exported."""
     seconds: float
@@ -134,6 +135,7 @@ class Outcome:
     subjects: pl.DataFrame
     """What was shown: `is_tag`, `subject`, and how often it was `asked` and `elicited`."""
     winners: list[list[str]]
+    """`Interview.winners`, for each round."""
     exportable: bool
     median_lead_days: float
     same_period_share: float

@@ -64,21 +64,21 @@ class Trainer:
         training = self.training_data(step, with_elicited=not folds_in)
         version = self.version(training)
         if recommender.external and version not in self._of_baseline | self.trace.models:
-            self._keep(
-                version, (yield from self.external.train(step, training, version, not folds_in))
-            )
+            stored = yield from self.external.train(step, training, version, not folds_in)
+            self._keep(version, stored)
         unseen = self.known.responses(step) if folds_in else ResponseLog()
         can_fold_in = recommender.offers() >= {"fold_in", "scores"}
 
         def model_after(more: ResponseLog) -> Model:
             with self._timed():
-                model, log = self._trained(training), unseen + more if more.parts else unseen
+                model = self._trained(training)
+                log = unseen + more if more.parts else unseen
                 return model.fold_in(log) if log.parts and can_fold_in else model
 
         return model_after
 
     def finish(self) -> None:
-        """A finished arm needs no model, and the baseline's first serves the other arms."""
+        """Drop all stored models but the baseline's first, from which the other arms start."""
         first = self.version(self._at_start)
         for version in list(self.trace.models):
             if self.unit.strategy or version != first:
@@ -90,8 +90,10 @@ class Trainer:
         if model is None or latest != version:
             if stored := (self._of_baseline | self.trace.models).get(version):
                 model = recommender.restore(training, stored)
-            elif stored := (model := recommender.fit(training)).stored():
-                self._keep(version, stored)
+            else:
+                model = recommender.fit(training)
+                if stored := model.stored():
+                    self._keep(version, stored)
             self._latest_model = version, model
         return model
 

@@ -39,6 +39,11 @@ class Stage(NamedTuple):
     kind: QuestionKind
     screens: int
 
+    @property
+    def budget(self) -> int:
+        """The most subjects that one user is shown."""
+        return self.screens * self.kind.width
+
 
 class Strategy(Component):
     serves: ClassVar[Serves] = "rate"
@@ -154,7 +159,7 @@ class Scorer(Questionnaire):
 
 
 class ModelScorer(Scorer):
-    """It asks by a model. For a user with no known rating, each screen follows the responses."""
+    """It ranks by a model. For a user with no known rating, each screen follows the responses."""
 
     def model(self, view: View, log: ResponseLog) -> Model:
         """With these responses folded in. By default it is the experiment's recommender."""

@@ -9,9 +9,8 @@ from elicitlab.strategies.view import View
 
 def entropies(known: Ratings) -> Float64Array:
     """Of each item's ratings, in nats."""
-    sums: Float64Array = entr(known.histograms / np.maximum(known.popularity, 1)[:, None]).sum(
-        axis=1
-    )
+    shares = known.histograms / np.maximum(known.popularity, 1)[:, None]
+    sums: Float64Array = entr(shares).sum(axis=1)
     return sums
 
 

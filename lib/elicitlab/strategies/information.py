@@ -82,12 +82,10 @@ class Hypotheses:
         """Copies × hypotheses × the screens' features."""
         features = self.panel.ask(kind, screens)
         by_member = np.zeros(features.shape[::-1], np.bool_)
-        by_member[
-            features.indices, np.arange(features.shape[0]).repeat(np.diff(features.indptr))
-        ] = True
-        return by_member.reshape(self.panel.copies, -1, features.shape[0]).take(
-            self.columns, axis=1
-        )
+        owners = np.arange(features.shape[0]).repeat(np.diff(features.indptr))
+        by_member[features.indices, owners] = True
+        by_copy = by_member.reshape(self.panel.copies, -1, features.shape[0])
+        return by_copy.take(self.columns, axis=1)
 
     def chances(self, kind: QuestionKind, screen: IndexArray) -> Float32Array:
         """Subjects × `RESPONSES` × hypotheses.
@@ -110,10 +108,8 @@ def _latent(rated_and_liked: Float32Array) -> Float32Array:
     gram = rated_and_liked.T @ rated_and_liked
     axes, squares = _main_axes(gram, _RANK), gram.diagonal()
     # About the largest eigenvalue that independent items would give, after Marchenko and Pastur.
-    by_item, by_user = (
-        squares.reshape(2, -1).sum(axis=0).max(),
-        squares.sum() / len(rated_and_liked),
-    )
+    by_item = squares.reshape(2, -1).sum(axis=0).max()
+    by_user = squares.sum() / len(rated_and_liked)
     by_chance = 0.8 * (np.sqrt(by_item) + np.sqrt(by_user)) ** 2
     rank = max(int((((gram @ axes) * axes).sum(axis=0) > by_chance).sum()), 2)
     return np.asarray(np.linalg.qr(rated_and_liked @ axes[:, -rank:])[0], np.float32)
@@ -140,13 +136,10 @@ class Candidates:
         ).reshape(*features.shape[1:], each)
         """Hypotheses × questions × features × features, within one question."""
         own = hypotheses.column_of[questions] if kind.about == "items" else questions[:, :0]
-        self.own_residuals, self.own_loadings = (
-            hypotheses.residuals[:, own],
-            hypotheses.loadings[own],
-        )
-        self.overlap: BoolArray = (questions[:, None, :, None] == questions[:, None, :]).any(
-            axis=(2, 3)
-        )
+        self.own_residuals = hypotheses.residuals[:, own]
+        self.own_loadings = hypotheses.loadings[own]
+        same_subject = questions[:, None, :, None] == questions[:, None, :]
+        self.overlap: BoolArray = same_subject.any(axis=(2, 3))
         """Questions × questions: whether they share a subject."""
 
     def choose(self, weights: Float32Array, taken: BoolArray, count: int) -> IndexArray:
@@ -209,13 +202,9 @@ class Candidates:
         residuals = (
             mean(self._residual_products) - own[..., None] * mean(self.own_residuals)[:, :, None]
         )
-        return (
-            means,
-            variances,
-            np.subtract(
-                covariances.transpose(0, 2, 3, 1), residuals @ self.own_loadings, order="C"
-            ),
-        )
+        of_own = residuals @ self.own_loadings
+        covariances = np.subtract(covariances.transpose(0, 2, 3, 1), of_own, order="C")
+        return means, variances, covariances
 
     @cached
     def _residual_products(self) -> Float32Array:

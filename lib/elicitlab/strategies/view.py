@@ -113,9 +113,8 @@ class View(Memo):
         self._subjects.ravel()[places] = lists[listed]
         screens = places[places % width == 0] // width
         shown = self._subjects.reshape(-1, width)[screens]
-        self._values.reshape(-1, width)[screens] = self._respond(
-            self.users[screens // self.screens], shown
-        )
+        asked = self.users[screens // self.screens]
+        self._values.reshape(-1, width)[screens] = self._respond(asked, shown)
         self._shown[rows] += -(-sizes // width)
         self.excluded = self.excluded.joined(Ragged.of_lists(lists, users, self.known.n_users))
         values = np.full(lists.shape, np.nan, np.float32)
@@ -176,9 +175,8 @@ class View(Memo):
             raise BrokenRule(
                 f"it asked a user about {totals.max()} {self.kind.about}, of {most} allowed"
             )
-        if ((listed < 0) | (listed >= len(self.catalogue))).any() or not self.catalogue[
-            listed
-        ].all():
+        out_of_range = (listed < 0) | (listed >= len(self.catalogue))
+        if out_of_range.any() or not self.catalogue[listed].all():
             raise BrokenRule(f"it asked about {self.kind.about} that are not in the catalogue")
         repeated = (rising[:, 1:] == rising[:, :-1]) & (rising[:, 1:] != NO_ITEM)
         if repeated.any() or (self.excluded.locate(users, lists, len(self.catalogue)) >= 0).any():
