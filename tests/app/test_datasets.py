@@ -108,6 +108,19 @@ def test_an_upload_repairs_damage_that_nothing_has_met_yet(team, stored_files):
     assert file.read_bytes() == content
 
 
+def test_a_repair_never_gives_a_dataset_the_titles_of_another(team, service, stored_files):
+    def with_titles(titles):
+        files = {"ratings": SMALL, "items": b"item,title\n" + titles}
+        return team.json("POST", "/datasets", files=files)["id"]
+
+    store, english = service.service.store, with_titles(b"x,The Wall\ny,The Sea\n")
+    flip(next(file for file in stored_files(team) if file.name.startswith(f"{english}.ratings")))
+    assert team.post("/v1/experiments", json=SPEC | {"dataset": english}).status_code == 422
+    with_titles(b"x,Die Wand\ny,Das Meer\n")
+    assert with_titles(b"x,The Wall\ny,The Sea\n") == english
+    assert store.load(english).items["title"].to_list() == ["The Wall", "The Sea"]
+
+
 def test_an_unreadable_file_names_its_line_and_leaves_nothing(team, stored_files):
     before = stored_files(team)
     reply = upload(team, SMALL + b"b,y,4\nc,x,five\n")

@@ -25,6 +25,7 @@ def test_a_spec_reads_the_same_however_it_was_saved(tmp_path, name, text, encodi
     ("text", "cause"),
     [
         (b"gates: [a]\nseed: 1\ngates: []", "line 3: `gates` is given twice"),
+        (b"a: 1\n<<: {gates: [a], gates: []}", "line 2: `gates` is given twice"),
         (b"strategies: [a\nseed: 1", "line 2"),
         (b"", "holds no spec"),
         (b"\xff\x00\x80", "not YAML or JSON"),
@@ -63,6 +64,7 @@ def test_a_file_that_is_no_spec_is_refused(tmp_path, text, cause):
         ("{seed: &n 5, labels: {n: *n}, b: *n}", {"seed": 5, "labels": {"n": "5"}, "b": 5}),
         ("a: {<<: {name: 01, b: 1}, b: 2}", {"a": {"name": "01", "b": 2}}),
         ("{a: &a {<<: {b: 1}, b: 2}, c: {<<: *a}}", {"a": {"b": 2}, "c": {"b": 2}}),
+        ("{a: [&a {<<: {b: 1}, b: 2}], c: {<<: *a}}", {"a": [{"b": 2}], "c": {"b": 2}}),
         ('\ufeff{\n\t"a": [\n\t\t1]}', {"a": [1]}),
         ("items: 500", {"items": 500}),
         ('{"a": b}', {"a": "b"}),

@@ -30,6 +30,15 @@ def test_a_folder_of_parquet_parts_gives_the_same_dataset(client, dataset, proje
         client.upload("parts")
 
 
+@pytest.mark.parametrize("target", ["elsewhere", "gone"])
+def test_no_linked_part_is_left_out_in_silence(client, project, target):
+    RATINGS.write_parquet("parts", partition_by="rating")
+    (part := next(project.glob("parts/*"))).rename("elsewhere")
+    part.symlink_to(project / target)
+    with pytest.raises(Refusal, match=f"{part.name} is a link"):
+        client.upload("parts")
+
+
 def test_a_frame_of_users_gives_attributes(client, dataset):
     users = RATINGS.select(pl.col("user").unique(), age=30, country=pl.lit("DE"))
     read = client.upload(RATINGS, ITEMS, users=users, name="with users")

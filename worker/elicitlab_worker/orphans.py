@@ -35,7 +35,8 @@ def owning_experiments(store: Store, settings: Settings) -> Iterator[Callable[[s
 def cancel_orphans(store: Store, settings: Settings) -> None:
     for file in _folder(settings).glob("*"):
         with suppress(Timeout, PermissionError):  # the command is alive, or is another user's
-            with FileLock(file, blocking=False), store.write() as db:
+            # In the order in which a submission takes them, or each could wait for the other.
+            with store.write() as db, FileLock(file, blocking=False):
                 experiment = db.get(ExperimentRecord, file.name, with_for_update=True)
                 if experiment and experiment.status not in ENDED:
                     log.info(

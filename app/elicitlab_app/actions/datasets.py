@@ -20,7 +20,7 @@ from elicitlab_app.service import Caller, digest
 from elicitlab_worker.store import Store, jobs
 from elicitlab_worker.store.files import upload_paths
 from elicitlab_worker.store.removal import remove_dataset
-from elicitlab_worker.store.store import Transaction
+from elicitlab_worker.store.store import Transaction, repairable
 from elicitlab_worker.store.tables import (
     DatasetRecord,
     ExperimentRecord,
@@ -114,9 +114,8 @@ def _needs_repair(store: Store, stored: DatasetRecord) -> bool:
         return stored.status == "failed"
     with suppress(Refusal):  # which has marked its row
         store.load(stored.id)
-    twins = select(DatasetRecord.id).filter_by(project_id=stored.project_id, hash=stored.hash)
     with store.read() as db:
-        return db.scalar(twins.where(DatasetRecord.error.is_not(None))) is not None
+        return bool(repairable(db, stored.project_id, stored.hash, stored.checksum))
 
 
 def _withdraw(caller: Caller, id: str, name: str) -> Exception:

@@ -72,6 +72,12 @@ class _Loader(yaml.SafeLoader):
         None: [(_TAG + kind, re.compile(rf"({form})\Z")) for kind, form in _PLAIN_SCALARS.items()]
     }
 
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        """Keys are checked here, before a merge (`<<`) adds those that they may override."""
+        node = super().compose_mapping_node(anchor)
+        _without_repeats([(str(key.value), key) for key, _ in node.value], _line)
+        return node
+
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         try:
             return super().construct_object(node, deep)
@@ -81,7 +87,6 @@ class _Loader(yaml.SafeLoader):
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         if isinstance(node, yaml.MappingNode):  # a tag can send any node here
-            _without_repeats([(str(key.value), key) for key, _ in node.value], _line)
             self.flatten_mapping(node)
             node.value = [
                 (_as_text(key), _with_text(value, key.value) if key.value in _TEXT_KEYS else value)

@@ -79,12 +79,16 @@ def _parts(kind: str, folder: Path) -> list[Path]:
         raise Refusal(message, field=kind)
     parts = []
     for path in folder.rglob("*"):
-        if path.is_file() and not _BESIDE_PARTS.search(path.relative_to(folder).as_posix()):
+        if _BESIDE_PARTS.search(path.relative_to(folder).as_posix()):
+            continue
+        if path.is_file():
             with path.open("rb") as file:
                 if file.read(4) != b"PAR1":
                     remedy = f"give the {kind} file itself, or a folder of Parquet parts alone"
                     raise Refusal(f"{path} is not Parquet; {remedy}", field=kind)
             parts.append(path)
+        elif path.is_symlink():  # `rglob` does not follow it, so its parts would be left out
+            raise Refusal(f"{path} is a link, and not to a file; copy its parts there", field=kind)
     if not parts:
         raise Refusal(f"{folder} holds no Parquet parts; give the {kind} file itself", field=kind)
     return sorted(parts)

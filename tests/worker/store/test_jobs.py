@@ -4,11 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
+from sqlalchemy import update
 
 from elicitlab.errors import Refusal
 from elicitlab_app.actions import experiments
 from elicitlab_worker import sweeper, work
 from elicitlab_worker.store import jobs, removal
+from elicitlab_worker.store.tables import DatasetRecord
 from elicitlab_worker.tasks import run_job
 from tests.worker.store.bench import Bench
 
@@ -96,6 +98,14 @@ def test_clean_up_takes_only_the_old_files_that_no_row_names(bench):
         (bench.folder / bench.caller.project / stray).touch()
     assert removal.remove_stray_files(bench.store, timedelta(hours=1)) == 0
     assert removal.remove_stray_files(bench.store, timedelta(seconds=-1)) == 3
+    assert bench.files() == needed
+
+
+def test_clean_up_keeps_the_files_of_a_dataset_whose_repair_failed(bench):
+    needed = bench.files()
+    with bench.store.write() as db:
+        db.execute(update(DatasetRecord).values(status="failed"))
+    removal.remove_stray_files(bench.store, timedelta(seconds=-1))
     assert bench.files() == needed
 
 

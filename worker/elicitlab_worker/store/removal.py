@@ -100,9 +100,9 @@ def _named_files(store: Store, project: str) -> set[str]:
         named = {trace_path(project, trace) for trace in traces if trace}
         made = db.scalars(select(DownloadRecord.file).filter_by(project_id=project))
         named.update(download_path(project, file) for file in made if file)
-        datasets = select(DatasetRecord.id, DatasetRecord.status).filter_by(project_id=project)
-        for id, status in db.execute(datasets):
-            if status != "failed":
+        datasets = select(DatasetRecord.id, DatasetRecord.status, DatasetRecord.hash)
+        for id, status, hash in db.execute(datasets.filter_by(project_id=project)):
+            if status != "failed" or hash:  # with a hash it was read once, and only a repair failed
                 named.update(dataset_paths(project, id).values())
             if status == "reading":
                 named.update(upload_paths(project, id).values())

@@ -6,7 +6,7 @@ from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 
 import polars as pl
-from sqlalchemy import update
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from elicitlab.data.dataset import Dataset
@@ -86,6 +86,17 @@ class Store:
 
 def dataset_checksum(files: Mapping[str, bytes]) -> str:
     return " ".join(checksum([files[name]]) for name in Dataset.FILES)
+
+
+def repairable(db: Session, project: str, hash: str | None, checksum: str | None) -> list[str]:
+    """The ids of the damaged datasets that files with this hash and checksum would restore.
+
+    The hash leaves out the titles, so the checksum must match too, if the dataset has one.
+    """
+    table = tables.DatasetRecord
+    same = select(table.id).filter_by(project_id=project, hash=hash)
+    same = same.where((table.checksum == checksum) | table.checksum.is_(None))
+    return list(db.scalars(same.where(table.error.is_not(None))))
 
 
 def _if_intact(

@@ -4,11 +4,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pydantic import BaseModel
-from sqlalchemy import select, update
+from sqlalchemy import update
 
 from elicitlab.data.reading import ReadLimits, ReadOptions, read_dataset
 from elicitlab_worker.store import Store, files, jobs
-from elicitlab_worker.store.store import dataset_checksum
+from elicitlab_worker.store.store import dataset_checksum, repairable
 from elicitlab_worker.store.tables import DatasetRecord, Job
 
 
@@ -32,15 +32,15 @@ def read(store: Store, job: Job) -> None:
             request.limits,
             users=local.get("users"),
         )
-    # Another reader, or another spelling of the file, may have stored the same content before.
-    damaged = select(DatasetRecord.id).filter_by(project_id=job.project_id, hash=dataset.hash)
-    with store.read() as db:
-        ids = {job.dataset_id, *db.scalars(damaged.where(DatasetRecord.error.is_not(None)))}
     contents = dataset.to_files()
+    checksum = dataset_checksum(contents)
+    # Another reader, or another spelling of the file, may have stored the same content before.
+    with store.read() as db:
+        ids = {job.dataset_id, *repairable(db, job.project_id, dataset.hash, checksum)}
     for id in ids:
         for name, path in files.dataset_paths(job.project_id, id).items():
             store.files.put(path, contents[name])
-    sound = {"checksum": dataset_checksum(contents), "error": None, "refusal": None}
+    sound = {"checksum": checksum, "error": None, "refusal": None}
     with jobs.write_with_lease(store, job, lock_project=True) as (db, job):
         row = jobs.end_reading(db, job)
         row.status, row.hash, row.reading = "ready", dataset.hash, reading.model_dump(mode="json")
