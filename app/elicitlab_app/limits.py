@@ -8,7 +8,7 @@ from elicitlab.errors import Refusal
 from elicitlab.experiment import Estimate, SpecLimits
 from elicitlab.settings import FromEnvironment
 
-_BENEFIT_OF_THE_DOUBT = 4
+_MOST_OVERESTIMATE = 4
 """An estimate of time may be so many times too high."""
 
 
@@ -26,7 +26,7 @@ class Limits(FromEnvironment, SpecLimits, ReadLimits):
     def check_time(self, estimate: Estimate, slots: int) -> None:
         """Refuses only what would run far past the limit, even with all slots to itself."""
         seconds = max(estimate.longest_seconds, estimate.seconds / slots)
-        if seconds > _BENEFIT_OF_THE_DOUBT * self.run_seconds:
+        if seconds > _MOST_OVERESTIMATE * self.run_seconds:
             raise Refusal(
                 f"the limit on run_seconds is {self.run_seconds:,g}, and this needs about "
                 f"{seconds:,.0f}; use fewer repeats, rounds, factors, iterations or tuned values"

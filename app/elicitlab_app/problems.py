@@ -57,8 +57,12 @@ class TooMany(HttpRefusal):
         self.headers = {"Retry-After": str(retry_after)}
 
 
-class ReadFailed(HttpRefusal):
-    """The workers could not read an upload, through no fault of the file."""
+class NoWorker(HttpRefusal):
+    status, headers = 503, {"Retry-After": "2"}
+
+
+class WorkerFailed(HttpRefusal):
+    """The workers could not read an upload or make a download, through no fault of the caller."""
 
     status = 507
 

@@ -148,7 +148,6 @@ class Caller:
     def _require_own(self, table: type[Owned], id: str, row: Owned | None) -> Owned:
         """Another project's record gets the same 404 as one that does not exist."""
         if row is None or row.project_id != self.project:
-            raise NotFound(
-                f"this project has no {table.__tablename__.removesuffix('s')} {id[:80]!r}"
-            )
+            kind = table.__tablename__.removesuffix("s")
+            raise NotFound(f"this project has no {kind} {id[:80]!r}")
         return row

@@ -50,9 +50,8 @@ class StatusWatcher(Generic[T]):
 
     def _load(self, ids: set[str]) -> dict[str, T]:
         with self._store.read() as db:
-            return {
-                row.id: row for row in db.scalars(select(self.table).where(self.table.id.in_(ids)))
-            }
+            rows = db.scalars(select(self.table).where(self.table.id.in_(ids)))
+            return {row.id: row for row in rows}
 
     def _pending(self, ids: set[str]) -> set[str]:
         table = self.table

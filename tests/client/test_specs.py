@@ -6,6 +6,7 @@ import pytest
 
 from elicitlab.client import Refusal, load_spec
 from elicitlab.client.specs import as_json, externals, parse_spec
+from elicitlab.client.syntax import to_yaml
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -72,6 +73,11 @@ def test_a_file_that_is_no_spec_is_refused(tmp_path, text, cause):
 )
 def test_values_mean_what_they_say(text, expected):
     assert repr(parse_spec(text, "the text")) == repr(expected)
+
+
+def test_a_written_spec_reads_back_the_same():
+    spec = {"ask": ["0345339681", "12e4", "0o7", "no", "1:30", "", "é"], "a": [1e-5, 8, None, True]}
+    assert repr(parse_spec(to_yaml(spec), "the text")) == repr(spec)
 
 
 def test_json_may_not_repeat_a_key_either():

@@ -33,6 +33,8 @@ def http(tmp_path, monkeypatch):
 
     monkeypatch.setattr(work.units, "run_unit", maybe_endless)
     monkeypatch.setattr(spare, "LONG_SECONDS", 0.2)
+    monkeypatch.setattr(spare, "_POLL_SECONDS", 0.05)
+    monkeypatch.setattr(spare, "_WAITED_SECONDS", 0.1)
     monkeypatch.setenv("ELICITLAB_CONCURRENCY", "1")
     with embedded_service(tmp_path) as service, Http(service) as http:
         http.upload()
@@ -44,7 +46,7 @@ def test_small_work_gets_past_long_work_even_in_the_spare_slot(http, monkeypatch
     expected = local_results()
     http.submit(seed=100)
     wait_until(lambda: http.began[100])
-    time.sleep(1.2)
+    time.sleep(0.4)
     assert http.began == {100: 1}  # a lone experiment keeps to the concurrency
 
     long = [http.submit(seed=seed) for seed in (101, 102)]
@@ -55,6 +57,6 @@ def test_small_work_gets_past_long_work_even_in_the_spare_slot(http, monkeypatch
         assert other.upload()["status"] == "ready"
         assert other.results(id := other.run()) == expected
         assert other.get(f"/v1/experiments/{id}/report.md").is_success
-    time.sleep(0.7)
+    time.sleep(0.3)
     assert http.began == {100: 1, 101: 1, 102: 1}  # the first lost no work, and none came back
     assert [http.status(id)["status"] for id in long] == ["running", "running"]

@@ -15,7 +15,7 @@ from elicitlab.data.reading import ReadLimits, ReadOptions
 from elicitlab.data.reading.record import READER_VERSION
 from elicitlab.errors import Refusal, unknown
 from elicitlab_app.actions.paging import PAGE, paged
-from elicitlab_app.problems import Conflict, NotFound, ReadFailed
+from elicitlab_app.problems import Conflict, NotFound, WorkerFailed
 from elicitlab_app.service import Caller, digest
 from elicitlab_worker.store import Store, jobs
 from elicitlab_worker.store.files import upload_paths
@@ -42,7 +42,7 @@ async def upload(
     Unreadable files raise the reader's `Refusal`.
     """
     while True:
-        before = await run_in_threadpool(_meant, caller, name)
+        before = await run_in_threadpool(_newest_named, caller, name)
         id, is_new = await run_in_threadpool(_accept, caller, files, name, options)
         with suppress(NotFound):  # another upload has withdrawn it
             dataset = await wait(caller, id=id, seconds=READING_SECONDS)
@@ -55,12 +55,12 @@ async def upload(
 def _accept(
     caller: Caller, files: Mapping[str, IO[bytes]], name: str, options: ReadOptions
 ) -> tuple[str, bool]:
+    """Stores the files and has them read, unless an intact dataset has come from the same."""
     caller.require("write")
-    store, limits = caller.service.store, caller.service.limits
+    store = caller.service.store
     hashes = {kind: _sha256(file) for kind, file in files.items()}
-    fingerprint = digest(
-        f"{READER_VERSION} {hashes} {options.model_dump_json(exclude_defaults=True)}"
-    )
+    chosen = options.model_dump_json(exclude_defaults=True)
+    fingerprint = digest(f"{READER_VERSION} {hashes} {chosen}")
     same = select(DatasetRecord).filter_by(project_id=caller.project, fingerprint=fingerprint)
     same = same.where((DatasetRecord.status != "failed") | DatasetRecord.hash.is_not(None))
 
@@ -92,15 +92,21 @@ def _accept(
             dataset.status = "reading"
             db.add(dataset)
             db.flush()
-            own = ReadLimits(**{key: getattr(limits, key) for key in ReadLimits.model_fields})
-            request = ReadRequest(uploads=list(files), options=options, limits=own)
-            job = Job(kind="read", state="ready", project_id=caller.project, dataset_id=id)
-            job.payload = request.model_dump_json()
-            db.add(job)
-            db.flush()
-            jobs.send(db, job)
+            _start_reading(caller, db, id, list(files), options)
         give_name(db, dataset)
     return dataset.id, dataset is new
+
+
+def _start_reading(
+    caller: Caller, db: Transaction, id: str, uploads: list[str], options: ReadOptions
+) -> None:
+    limits = {key: getattr(caller.service.limits, key) for key in ReadLimits.model_fields}
+    request = ReadRequest(uploads=uploads, options=options, limits=ReadLimits(**limits))
+    job = Job(kind="read", state="ready", project_id=caller.project, dataset_id=id)
+    job.payload = request.model_dump_json()
+    db.add(job)
+    db.flush()
+    jobs.send(db, job)
 
 
 def _sha256(file: Any) -> str:
@@ -123,7 +129,7 @@ def _withdraw(caller: Caller, id: str, name: str) -> Exception:
         caller.lock_project(db)
         dataset = caller.get(db, DatasetRecord, id)
         _forget_refused(caller, db, name)
-    return Refusal(**dataset.refusal) if dataset.refusal else ReadFailed(str(dataset.error))
+    return Refusal(**dataset.refusal) if dataset.refusal else WorkerFailed(str(dataset.error))
 
 
 def _forget_refused(caller: Caller, db: Transaction, name: str) -> None:
@@ -158,10 +164,10 @@ def delete(caller: Caller, *, id: str, with_experiments: bool = False) -> None:
     with caller.write() as db:
         caller.lock_project(db)
         dataset = caller.get(db, DatasetRecord, id)
-        users = db.scalar(select(func.count()).where(ExperimentRecord.dataset_id == id))
-        if users and not with_experiments:
+        count = db.scalar(select(func.count()).where(ExperimentRecord.dataset_id == id))
+        if count and not with_experiments:
             raise Conflict(
-                f"{users:,} experiment(s) stand on this dataset; delete them first, or add "
+                f"{count:,} experiment(s) stand on this dataset; delete them first, or add "
                 "`with_experiments=true` (`--with-experiments` on the command line)"
             )
         remove_dataset(db, dataset)
@@ -200,7 +206,7 @@ def _by_name(caller: Caller, name: str) -> Select[DatasetRecord]:
     return named.where(UploadRecord.name == name).order_by(UploadRecord.uploaded_at.desc())
 
 
-def _meant(caller: Caller, name: str) -> DatasetRecord | None:
+def _newest_named(caller: Caller, name: str) -> DatasetRecord | None:
     with caller.read() as db:
         return db.scalar(_by_name(caller, name).limit(1))
 

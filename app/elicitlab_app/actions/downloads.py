@@ -7,7 +7,7 @@ from typing import NamedTuple
 from elicitlab.errors import Refusal
 from elicitlab_app.actions.results import succeeded
 from elicitlab_app.observing import readiness
-from elicitlab_app.problems import HttpRefusal, NotFound
+from elicitlab_app.problems import NotFound, NoWorker, WorkerFailed
 from elicitlab_app.service import Caller, Service
 from elicitlab_worker.store import downloads
 from elicitlab_worker.store.downloads import Download
@@ -15,14 +15,6 @@ from elicitlab_worker.store.tables import DownloadRecord
 
 CHECK_WORKERS_SECONDS = 15.0
 """A request waits for as long as its file takes, and looks this often whether any worker is up."""
-
-
-class NoWorker(HttpRefusal):
-    status, headers = 503, {"Retry-After": "2"}
-
-
-class WorkerFailed(HttpRefusal):
-    status = 507
 
 
 class File(NamedTuple):
@@ -40,7 +32,8 @@ async def get(caller: Caller, *, id: str, wanted: Download) -> File:
     wanted = wanted.model_copy(update={"memory_gb": service.limits.memory_gb})
     record: DownloadRecord | None = None
     while record is None:  # another request may replace a record that has just failed
-        record = await _settled(service, await asyncio.to_thread(_request, caller, id, wanted))
+        requested = await asyncio.to_thread(_request, caller, id, wanted)
+        record = await _once_finished(service, requested)
     if record.status != "ready":
         raise _ERRORS[record.status](str(record.error))
     return File(str(record.file_name), record.size or 0, downloads.content(service.store, record))
@@ -58,14 +51,14 @@ def _request(caller: Caller, id: str, wanted: Download) -> DownloadRecord:
         return downloads.request(db, experiment, wanted, unusable=found.id if found else None)
 
 
-async def _settled(service: Service, record: DownloadRecord | None) -> DownloadRecord | None:
+async def _once_finished(service: Service, record: DownloadRecord | None) -> DownloadRecord | None:
     while record and record.status == "making":
         await service.downloads.wait(record.id, CHECK_WORKERS_SECONDS)
         record = await service.downloads.rows.get(record.id)
-        if record and record.status == "making" and not await _is_being_made(service):
+        if record and record.status == "making" and not await _has_workers(service):
             raise NoWorker("no worker is running to make this file; see /readyz, and try again")
     return record
 
 
-async def _is_being_made(service: Service) -> bool:
+async def _has_workers(service: Service) -> bool:
     return not service.downloads.closed and (await asyncio.to_thread(readiness, service))["workers"]

@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import Select, func, select
@@ -71,9 +72,8 @@ def submit(caller: Caller, *, spec: Any, idempotency_key: str | None = None) -> 
             return replayed
         caller.get(db, DatasetRecord, prepared.dataset)
         live = ExperimentRecord.status.in_(["queued", "running", "waiting"])
-        count = db.scalar(
-            select(func.count()).where(ExperimentRecord.project_id == caller.project, live)
-        )
+        own = ExperimentRecord.project_id == caller.project
+        count = db.scalar(select(func.count()).where(own, live))
         if count and count >= limits.queued_experiments:
             message = f"the project has {count:,} unfinished experiments; wait, or cancel some"
             raise TooMany(message, retry_after=10)
@@ -151,9 +151,9 @@ def find_references(
     with caller.read() as db:
         for n, gate in enumerate(gates):
             against = gate.against
-            if isinstance(against, Earlier) and (
-                whole := against.results or _earlier(caller, db, against, before, n)
-            ):
+            if not isinstance(against, Earlier):
+                continue
+            if whole := against.results or _earlier(caller, db, against, before, n):
                 found[n] = needed_by(gate, whole)
     return found
 
@@ -162,9 +162,8 @@ def check_nesting(caller: Caller, body: Any) -> None:
     level, depth = [body], 0
     while level := [one for one in level if isinstance(one, dict | list)]:
         caller.service.limits.check_depth(depth := depth + 1)
-        level = [
-            inner for one in level for inner in (one.values() if isinstance(one, dict) else one)
-        ]
+        members = (one.values() if isinstance(one, dict) else one for one in level)
+        level = list(chain.from_iterable(members))
 
 
 def _prepare(caller: Caller, given: Any) -> _Prepared:
@@ -175,9 +174,8 @@ def _prepare(caller: Caller, given: Any) -> _Prepared:
     for n, reference in earlier.items():  # pinned, so that posting the spec again finds the same
         against = gates[n].against
         if isinstance(against, Earlier) and against.labels and reference.origin:
-            gates[n] = gates[n].model_copy(
-                update={"against": Earlier(experiment=reference.origin.id)}
-            )
+            pinned = Earlier(experiment=reference.origin.id)
+            gates[n] = gates[n].model_copy(update={"against": pinned})
     written = spec.changed(gates=tuple(gates)).model_dump(mode="json")
     return _Prepared(dataset, written, earlier, count_units(spec, spec.repeats), seconds)
 

@@ -67,9 +67,8 @@ def tokens(
 
 def revoke_token(caller: Caller, *, project: str, token: str) -> None:
     with caller.write("admin") as db:
-        if not db.scalar(
-            delete(TokenRecord).filter_by(id=token, project_id=project).returning(TokenRecord.id)
-        ):
+        revoke = delete(TokenRecord).filter_by(id=token, project_id=project)
+        if not db.scalar(revoke.returning(TokenRecord.id)):
             raise NotFound("the project has no such token; give its `id`, not the token itself")
 
 

@@ -45,9 +45,8 @@ def answer(caller: Caller, *, id: str, turn: str, body: Any) -> None:
     try:
         tables, info = _tables(caller, id, turn, turns.Turn.TABLES)
         turns.check_answer(turns.Turn.from_files(info, tables), given)
-        caller.service.store.files.put(
-            answer_path(caller.project, turn, fingerprint), text.encode()
-        )
+        path = answer_path(caller.project, turn, fingerprint)
+        caller.service.store.files.put(path, text.encode())
         with caller.write() as db:
             units.answer(db, *_open(caller, db, id, turn, lock=True), fingerprint)
     except _Answered as answered:

@@ -111,9 +111,8 @@ def validate(
             valid = client.validate(spec | _uploaded(context, client, files))
         seconds = math.ceil(valid.estimated_seconds or 0)
         estimate = f", roughly {seconds:,} s on one core" if seconds else ""
-        print(
-            printable(f"{spec_file} is valid, and takes {valid.units:,} units of work{estimate}.")
-        )
+        work = f"{valid.units:,} units of work{estimate}"
+        print(printable(f"{spec_file} is valid, and takes {work}."))
         return
 
     require_engine(

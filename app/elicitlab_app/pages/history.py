@@ -54,9 +54,8 @@ def history_page(request: Request, caller: CurrentCaller) -> Response:
     metrics = list(dict.fromkeys(name for one in found for name in one.spec["metrics"]))
     if metrics and choice.metric not in metrics:
         choice.metric = results.summary(caller, id=found[0].id).lead_metric
-    runs = _runs(
-        caller, [one for one in found[::-1] if choice.metric in one.spec["metrics"]], choice
-    )
+    with_metric = [one for one in found if choice.metric in one.spec["metrics"]]
+    runs = _runs(caller, with_metric[::-1], choice)
     figures = _figures(runs, choice) if runs else []
     return render(
         request,

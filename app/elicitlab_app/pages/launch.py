@@ -9,6 +9,7 @@ from pydantic_core import to_json
 
 from elicitlab.api import Dataset
 from elicitlab.client.specs import externals
+from elicitlab.client.syntax import to_yaml
 from elicitlab.errors import Refusal, unknown
 from elicitlab.models import RECOMMENDERS
 from elicitlab.protocols import PROTOCOLS
@@ -17,7 +18,7 @@ from elicitlab_app.actions import datasets, experiments
 from elicitlab_app.guard import CurrentCaller, needs
 from elicitlab_app.pages import faults, pasted_spec, spec_form
 from elicitlab_app.pages.access import page_router
-from elicitlab_app.pages.rendering import as_yaml, redirect, render
+from elicitlab_app.pages.rendering import redirect, render
 from elicitlab_app.pages.spec_form import QUESTIONS, Form
 from elicitlab_app.service import Caller, digest
 
@@ -34,9 +35,8 @@ Posted = Annotated[Form, Depends(_posted)]
 @router.get("/experiments/new")
 @needs("write")
 def form_page(request: Request, caller: CurrentCaller) -> Response:
-    ticked = [
-        ("strategies", name) for name in QUESTIONS[_question(request.query_params)].strategies
-    ]
+    question = QUESTIONS[_question(request.query_params)]
+    ticked = [("strategies", name) for name in question.strategies]
     form = Form([*request.query_params.multi_items(), *ticked, ("kinds", "rate")])
     return _form_page(request, caller, form)
 
@@ -47,7 +47,7 @@ def run_form(request: Request, caller: CurrentCaller, form: Posted) -> Response:
     try:
         spec, dataset = spec_form.to_spec(form), form.get("dataset", "")
         if "as_text" in form:
-            return _spec_page(request, caller, Form(spec=as_yaml(spec), dataset=dataset))
+            return _spec_page(request, caller, Form(spec=to_yaml(spec), dataset=dataset))
         return _start(caller, _on_dataset(caller, spec, dataset), form)
     except Refusal as refusal:
         return _form_page(request, caller, form, refusal)
@@ -59,7 +59,7 @@ def spec_page(request: Request, caller: CurrentCaller, like: str | None = None) 
     if not like:
         return _spec_page(request, caller, request.query_params)
     earlier = experiments.get(caller, id=like)
-    form = Form(spec=as_yaml(_unpinned(earlier.spec)), dataset=earlier.dataset)
+    form = Form(spec=to_yaml(_unpinned(earlier.spec)), dataset=earlier.dataset)
     return _spec_page(request, caller, form)
 
 

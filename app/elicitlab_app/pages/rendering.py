@@ -10,6 +10,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 
+from elicitlab.client.syntax import to_yaml
 from elicitlab.errors import Refusal
 from elicitlab.report import charts, wording
 from elicitlab.report.html import TEMPLATES
@@ -34,7 +35,8 @@ def _templates(prefix: str) -> Environment:
     """Links begin with `prefix`."""
     loaders = [PackageLoader("elicitlab_app.pages"), PackageLoader("elicitlab.report")]
     templates = TEMPLATES.overlay(loader=ChoiceLoader(loaders))
-    templates.filters = templates.filters | {"short": shortened, "split_code": _CODE.split}
+    filters = {"short": shortened, "split_code": _CODE.split, "yaml": to_yaml}
+    templates.filters = templates.filters | filters
     helpers = {"prefix": prefix, "wording": wording, "random_key": secrets.token_hex}
     templates.globals = {**templates.globals, **helpers}
     return templates
@@ -49,10 +51,6 @@ def shortened(name: str, most: int = 60) -> str:
     if not any(letter.isprintable() and letter != " " for letter in name):
         return "(blank name)"
     return name if len(name) <= most else f"{name[: most - most // 3 - 1]}…{name[-(most // 3) :]}"
-
-
-def as_yaml(spec: dict[str, Any]) -> str:
-    return str(TEMPLATES.call_filter("yaml", spec))
 
 
 def headers(policy: str = _POLICY) -> dict[str, str]:

@@ -55,6 +55,13 @@ def parse_yaml(text: str) -> Any:
         raise Malformed(f"not YAML or JSON: {error}", loader.line + 1) from None
 
 
+def to_yaml(spec: object) -> str:
+    """Text that either version would read as a number, such as the id `0389`, is quoted."""
+    return yaml.dump(
+        spec, Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None
+    )
+
+
 def _without_repeats(
     pairs: list[tuple[str, Any]], line_of: Callable[[Any], int | None] = lambda _: None
 ) -> dict[str, Any]:
@@ -99,6 +106,12 @@ class _Loader(yaml.SafeLoader):
 
 
 _Loader.add_constructor(_TAG + "int", _Loader.construct_yaml_int)
+
+
+class _Dumper(yaml.SafeDumper):
+    yaml_implicit_resolvers = (
+        yaml.SafeDumper.yaml_implicit_resolvers | _Loader.yaml_implicit_resolvers
+    )
 
 
 def _with_text(node: yaml.Node, key: str) -> yaml.Node:

@@ -76,9 +76,8 @@ def _imported(call: object) -> Function:
     try:
         module = importlib.import_module(module_name)
     except (Exception, SystemExit) as error:
-        if isinstance(error, ModuleNotFoundError) and f"{module_name}.".startswith(
-            f"{error.name}."
-        ):
+        missing = error.name if isinstance(error, ModuleNotFoundError) else None
+        if missing and f"{module_name}.".startswith(f"{missing}."):
             raise Refusal(
                 f"there is no module {module_name!r} in {folder}; "
                 "run from the folder that holds it, or install it"

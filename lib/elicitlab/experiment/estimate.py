@@ -49,7 +49,7 @@ def estimate(spec: Spec, dataset: Dataset) -> Estimate:
 
 
 def dataset_bytes(ratings: int) -> float:
-    """Of a process that has loaded so many, and done nothing with them."""
+    """The memory of a process that has loaded so many ratings, and done nothing with them."""
     return BYTES_AT_REST + _LOADED_BYTES_PER_RATING * ratings
 
 
@@ -127,14 +127,15 @@ class Estimator:
         baselines = [self._unit(setting, each, []) for each in recommenders]
         runs = 1 / len(baselines) + trials * bool(setting.recommender.axes)
         yield from ((baseline, runs) for baseline in baselines)
-        largest = max(zip(baselines, recommenders, strict=True), key=lambda each: each[0].bytes)
-        faster = fmean(each.seconds for each in baselines) / largest[0].seconds
+        # Arms get the memory of the largest recommender, and the mean time of all of them.
+        largest = max(range(len(baselines)), key=lambda n: baselines[n].bytes)
+        time_ratio = fmean(each.seconds for each in baselines) / baselines[largest].seconds
         for grid in self._spec.strategies:
             for strategy in grid.candidates:
                 stages = strategy.stages(setting.questions)
                 noises = len(PLAUSIBLE_NOISE) * any(isinstance(s.kind, Tags) for s in stages)
                 runs = (1 + noises) / len(grid.candidates) + trials * bool(grid.axes)
-                yield self._unit(setting, largest[1], stages).repeated(faster), runs
+                yield self._unit(setting, recommenders[largest], stages).repeated(time_ratio), runs
 
     def _unit(self, setting: Setting, recommender: Recommender, stages: list[Stage]) -> Resources:
         """Without stages, the baseline."""
@@ -146,13 +147,12 @@ class Estimator:
         listed = sizes.tested if retrains or not stages else min(sizes.asked, sizes.tested)
         ranking = recommender.ranking_seconds(sizes) * any(m.of_lists for m in self._metrics)
         each_step = self._evaluation() + Resources(0, _SECONDS_PER_STEP + listed * ranking)
+        interviews = self._interview(recommender, stages).repeated(scenario.rounds)
         return (
             Resources(0, _SECONDS_PER_UNIT)
             + setting.protocol.resources(sizes)
             + fit
-            + self._interview(recommender, stages)
-            .repeated(scenario.rounds)
-            .then(each_step.repeated(steps))
+            + interviews.then(each_step.repeated(steps))
             + self._cold_start(recommender, stages)
             + self._trace(stages)
         )

@@ -29,17 +29,13 @@ class SpecLimits(BaseModel, frozen=True):
         self._check("strategies", len(spec.arms), "split them over several experiments")
         self._check("members", members, "nest fewer")
         self._check("tuning_grid", candidates, "tune fewer values")
-        self._check(
-            "units", count_units(spec, most), "use fewer repeats, strategies or tuned values"
-        )
+        units = count_units(spec, most)
+        self._check("units", units, "use fewer repeats, strategies or tuned values")
         estimator = Estimator(spec, scenario)
-        self._check(
-            "result_rows", estimator.result_rows(), "use fewer metrics, rounds or strategies"
-        )
-        self.check_memory(
-            estimator.total().bytes,
-            "use fewer users, factors, questions, metrics, rounds or repeats",
-        )
+        rows = estimator.result_rows()
+        self._check("result_rows", rows, "use fewer metrics, rounds or strategies")
+        needed = estimator.total().bytes
+        self.check_memory(needed, "use fewer users, factors, questions, metrics, rounds or repeats")
 
     def check_memory(self, bytes: float, remedy: str) -> None:
         self._check("memory_gb", math.ceil(100 * bytes / 2**30) / 100, remedy)

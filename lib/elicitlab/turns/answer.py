@@ -68,9 +68,7 @@ def check_answer(turn: Turn, answer: Answer) -> None:
         return
 
     (field,), pairs = wanted, answer.pairs()
-    named = pl.DataFrame(
-        {"user": list(answer.questions or answer.lists or ())}, {"user": pl.String}
-    )
+    named = pl.Series("user", list(answer.questions or answer.lists or ()), pl.String).to_frame()
     sizes = users.join(pairs.group_by("user").len(), on="user", how="left").fill_null(0)
 
     def refuse(faulty: pl.DataFrame, fault: str) -> None:
@@ -79,14 +77,11 @@ def check_answer(turn: Turn, answer: Answer) -> None:
             more = f" (and {len(faulty) - 1:,} more like it)" if len(faulty) > 1 else ""
             raise Refusal(fault.format(**first) + more, field=field)
 
-    refuse(
-        named.join(users, on="user", how="anti"), "user {user!r} is not among the turn's `users`"
-    )
+    unknown_users = named.join(users, on="user", how="anti")
+    refuse(unknown_users, "user {user!r} is not among the turn's `users`")
     pair = "item {item!r} for user {user!r} "
-    refuse(
-        pairs.join(turn.subjects.to_frame(), on="item", how="anti"),
-        pair + "is not among the turn's `items`",
-    )
+    unknown_items = pairs.join(turn.subjects.to_frame(), on="item", how="anti")
+    refuse(unknown_items, pair + "is not among the turn's `items`")
     refuse(pairs.filter(pairs.is_duplicated()).unique(), pair + "is listed more than once")
     for fault, excluded in turn.excluded.items():
         refuse(excluded.join(pairs, on=["user", "item"], how="semi"), pair + fault)

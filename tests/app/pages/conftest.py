@@ -2,10 +2,12 @@ import shutil
 from contextlib import closing
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.report.browsing import QUIET, page  # noqa: F401
 from tests.servers import Http
+
+expect.set_options(timeout=30_000)  # as for actions; 5 s is too short for a busy machine
 
 # Neither browser can look up a name, so their background services reach nothing.
 LAUNCH_OPTIONS = {

@@ -35,6 +35,9 @@ def test_all_pages_work_under_a_prefix_on_any_api_process(page, s3, tmp_path):
             assert located.json()["status"] == "succeeded"
             assert http.get("/openapi.json").json()["servers"] == [{"url": "/lab"}]
         assert site.http.get("/readyz").is_success  # as from a proxy that strips the prefix
+        session = {"Cookie": f"{cookie['name']}={cookie['value']}"}
+        direct = [f"http://127.0.0.1:{one}/lab/datasets" for one in (site.port, port)]
+        assert [site.http.get(url, headers=session).status_code for url in direct] == [200, 200]
 
         id = located.json()["id"]
         paths = ["/", "/datasets", f"/datasets/{dataset}", "/experiments/new", "/history"]
@@ -53,14 +56,11 @@ def test_all_pages_work_under_a_prefix_on_any_api_process(page, s3, tmp_path):
         page.goto(proxy.url + "/")
         page.get_by_role("button", name="Sign out").click()
         expect(page).to_have_url(f"{proxy.url}/sign-in")
-        page.context.add_cookies([cookie])
-        for _ in site.api, second:
-            page.goto(proxy.url + "/")
-            expect(page.get_by_label("Token")).to_be_visible()
+        assert [site.http.get(url, headers=session).status_code for url in direct] == [303, 303]
 
         faulty = {path for status, path in replies if status >= 400 or not path.startswith("/lab/")}
         refused_on_purpose = {"/lab/experiments/none", "/lab/experiments/new"}
         assert faulty == refused_on_purpose
         assert page.hosts == {urlsplit(proxy.url).netloc}
-        for api in site.api, second:
-            assert any(line.get("route") == "GET /experiments/{id}" for line in api.records())
+        for api in site.api, second:  # which of them gets which page depends on the polls' timing
+            assert sum("route" in line for line in api.records()) > 10

@@ -24,8 +24,8 @@ class Download(BaseModel, frozen=True):
     kind: Kind
     repeat: int = Field(0, description="Of an audit")
     strategy: str = Field("", description="Of a questionnaire")
-    release: str = Field(default_factory=lambda: RELEASE, description="No other may serve it")
-    memory_gb: float = Field(8, description="The API's limit, which workers are not told otherwise")
+    release: str = Field(default_factory=lambda: RELEASE, description="Of the API")
+    memory_gb: float = Field(8, description="The API's limit, since workers have no setting for it")
 
     @property
     def key(self) -> str:
@@ -40,9 +40,9 @@ def find(store: Store, experiment: str, wanted: Download) -> DownloadRecord | No
 def request(
     db: Transaction, experiment: ExperimentRecord, wanted: Download, unusable: str | None
 ) -> DownloadRecord:
-    """Has it made, unless there is a record of it other than the one with the id `unusable`.
+    """Returns the download's record, and starts a job to make the file if there was none.
 
-    The experiment must be locked.
+    A record with the id `unusable` is replaced. The experiment must be locked.
     """
     same = {"experiment_id": experiment.id, "key": wanted.key}
     if record := db.scalar(select(DownloadRecord).filter_by(**same)):

@@ -187,7 +187,7 @@ def end(
 
 
 def turn_files(project: str, turn: TurnRecord) -> list[str]:
-    """All that it may have."""
+    """The paths of its tables and of any answer. Some may have been deleted already."""
     answers = [answer_path(project, turn.id, turn.answer_digest)] if turn.answer_digest else []
     return [*answers, *turn_paths(project, turn).values()]
 

@@ -63,13 +63,12 @@ def row_batches(store: Store, experiment: str, *any_of: Where) -> Iterator[list[
         .order_by(ResultRow.position)
         .limit(BATCH_ROWS)
     )
+    still_stored = select(SummaryRecord.experiment_id).filter_by(experiment_id=experiment)
     while True:
         with store.read() as db:
             found = db.connection().execute(query.where(ResultRow.position > after)).all()
             # Raises if a deletion has cut the rows short.
-            db.scalars(
-                select(SummaryRecord.experiment_id).filter_by(experiment_id=experiment)
-            ).one()
+            db.scalars(still_stored).one()
         if found:
             yield [dict(zip(_FIELDS, row[1:], strict=True)) for row in found]
         if len(found) < BATCH_ROWS:

@@ -48,6 +48,7 @@ class UtcDateTime(sa.TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
+DownloadStatus = Literal["making", "ready", "absent", "refused", "failed"]
 Json = dict[str, Any]
 Key = Annotated[str, mapped_column(primary_key=True)]
 Created = Annotated[datetime, mapped_column(default=now)]
@@ -154,8 +155,8 @@ class ExperimentRecord(Record):
     finished_at: Mapped[datetime | None]
 
 
-IS_REFERENCE = (ExperimentRecord.status == "succeeded") & ExperimentRecord.verdict.is_distinct_from(
-    "fail"
+IS_REFERENCE = sa.and_(
+    ExperimentRecord.status == "succeeded", ExperimentRecord.verdict.is_distinct_from("fail")
 )
 """The experiments that a gate can find by their labels."""
 
@@ -229,9 +230,7 @@ class DownloadRecord(Record):
     project_id: Mapped[str]
     experiment_id: Mapped[str] = _owner("experiments")
     key: Mapped[str]
-    status: Mapped[Literal["making", "ready", "absent", "refused", "failed"]] = mapped_column(
-        default="making"
-    )
+    status: Mapped[DownloadStatus] = mapped_column(default="making")
     error: Mapped[str | None]
     file: Mapped[str | None] = mapped_column(doc="Its name in the storage")
     file_name: Mapped[str | None] = mapped_column(doc="The name to save it under")

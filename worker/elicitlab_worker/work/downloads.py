@@ -66,26 +66,21 @@ class _Experiment:
         self._limits = limits
 
     def write(self, wanted: Download, file: IO[bytes]) -> None:
-        match wanted.kind:
-            case "audit.zip":
-                return self._write_audit(wanted.repeat, file)
-            case "questionnaire.json":
-                text = self._export(wanted.strategy).model_dump_json()
-            case "junit.xml":
-                text = report.to_junit(self.summary)
-            case "report.md":
-                curve = {
-                    "metric": self.summary.lead_metric,
-                    "group": "active",
-                    "effect": "learning",
-                }
-                questionnaire = self._recommended()
-                text = report.to_markdown(self._with_rows({"round": None}, curve), questionnaire)
-            case "report.html":
-                questionnaire = self._recommended()
-                text = report.to_html(self._with_rows({}), questionnaire)
-        file.write(text.encode())
-        return None
+        if wanted.kind == "audit.zip":
+            self._write_audit(wanted.repeat, file)
+        else:
+            file.write(self._text(wanted).encode())
+
+    def _text(self, wanted: Download) -> str:
+        if wanted.kind == "questionnaire.json":
+            return self._export(wanted.strategy).model_dump_json()
+        if wanted.kind == "junit.xml":
+            return report.to_junit(self.summary)
+        questionnaire = self._recommended()  # before the rows are loaded, which lowers the peak
+        if wanted.kind == "report.html":
+            return report.to_html(self._with_rows({}), questionnaire)
+        curve = {"metric": self.summary.lead_metric, "group": "active", "effect": "learning"}
+        return report.to_markdown(self._with_rows({"round": None}, curve), questionnaire)
 
     @cached_property
     def summary(self) -> Results:
@@ -97,14 +92,14 @@ class _Experiment:
         return self.summary.model_copy(update={"rows": rows})
 
     @cached_property
-    def _jobs(self) -> dict[str, tuple[Unit, str]]:
+    def _units(self) -> dict[str, tuple[Unit, str]]:
         """Each unit and the name of its trace, by the unit's key."""
         with self._store.read() as db:
             return {unit.key: (unit, trace) for unit, trace in units.stored(db, self._id)}
 
     @cached_property
     def _arms(self) -> dict[str, list[Unit]]:
-        return units_by_arm((unit for unit, _ in self._jobs.values()), self.summary.sweep)
+        return units_by_arm((unit for unit, _ in self._units.values()), self.summary.sweep)
 
     def _write_audit(self, repeat: int, file: IO[bytes]) -> None:
         if not 0 <= repeat < self.summary.repeats:
@@ -112,7 +107,7 @@ class _Experiment:
         dataset = self._store.dataset(self._job.dataset_id)
 
         def history(unit: Unit) -> History:
-            trace = finished_trace(self._store, self._job, unit, self._jobs[unit.key][1])
+            trace = finished_trace(self._store, self._job, unit, self._units[unit.key][1])
             return read_history(trace, unit, dataset)
 
         write_archive(audit_parts(self._arms, dataset, repeat, history), file)
