@@ -1,3 +1,6 @@
+import gc
+import threading
+
 import pytest
 
 HEADER = "user,item,rating\n"
@@ -148,3 +151,36 @@ def test_histogram_of_many_values_has_few_bins(read):
     histogram = read(column("plays", range(1, 500))).reading.histogram
     assert len(histogram) <= 10
     assert sum(b.count for b in histogram) == 499
+
+
+def test_a_refusal_leaves_no_thread_to_wait_for(refused, monkeypatch):
+    """The garbage collector may run while a new thread holds the lock that a join needs."""
+    before, joined = set(threading.enumerate()), []
+    with monkeypatch.context() as patch:
+        patch.setattr(threading.Thread, "join", lambda thread: joined.append(thread))
+        refusal = refused("user,item,rating\na,x,1\nb,x,2\nc,x,?\n")
+        started = set(threading.enumerate()) - before
+        del refusal
+        gc.collect()
+    assert not joined
+    for thread in started:
+        thread.join(30)
+        assert not thread.is_alive()
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "said"),
+    [
+        ("user,item\na,x\n", {"scale": "1,5"}, "no column holds ratings"),
+        (HEADER + "a,x,1\n", {"scale": "1,5", "feedback": "implicit"}, "counts have no scale"),
+        (HEADER + "a,x,0\n", {}, "every rating is 0"),
+        (HEADER + "a,x,0\n", {"feedback": "implicit"}, "every count is 0"),
+        (HEADER + "a,x,0\n", {"not_rated": "0"}, "no rating is left"),
+        (HEADER + "a,x,-3\nb,x,8\nc,x,99\n", {}, "set not_rated to 99"),
+        (HEADER + "a,x,1\n", {"user_column": 1, "item_column": 1}, "the same column"),
+        ("a,x,2024-01-31,2024-02-01\n", {}, "set time_column"),
+        ('user,item,note\na,x,n\nb,y,"one\ntwo",z\n', {"skip_bad_rows": True}, "unclear where"),
+    ],
+)
+def test_a_file_that_gives_no_ratings_says_why(refused, text, options, said):
+    assert said in refused(text, **options).message

@@ -35,14 +35,16 @@ class Rows:
         """Batches without blank rows. The next is parsed while this one is checked."""
         roles = {str(i): role for role, i in self.columns.items()}
         batches, seen = self.table.batches(list(self.columns.values())), 0
-        with ThreadPoolExecutor(1) as thread:
+        # Never joined: after a refusal the garbage collector ends this generator, and a join there
+        # can deadlock. The thread ends by itself once its executor is gone.
+        thread = ThreadPoolExecutor(1)
+        coming = thread.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
             coming = thread.submit(next, batches, None)
-            while (batch := coming.result()) is not None:
-                coming = thread.submit(next, batches, None)
-                within(self.source.limits.rows, seen := seen + batch.height, "rows")
-                batch = batch.filter(~batch["blank"]).rename(roles)
-                self.count += batch.height
-                yield batch
+            within(self.source.limits.rows, seen := seen + batch.height, "rows")
+            batch = batch.filter(~batch["blank"]).rename(roles)
+            self.count += batch.height
+            yield batch
         self._refuse_if_misread()
 
     def id_checks(self, batch: pl.DataFrame, *roles: str) -> Iterator[Check]:
