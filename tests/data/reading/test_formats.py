@@ -98,9 +98,9 @@ def test_movielens_archive_brings_its_item_file(read):
     assert read(zipped(members)).items["a"] == (None, ["X", "Y"])
 
 
-def test_whole_floats_in_parquet_are_whole_ids(read):
-    frame = pl.DataFrame({"user": [1.0, 2.0], "item": [7, 8]})
-    assert read(parquet(frame)).rows == [("1", "7", 1), ("2", "8", 1)]
+def test_whole_floats_and_decimals_in_parquet_are_whole_ids(read):
+    frame = pl.DataFrame({"user": [1.0, 2.0], "item": [7, 80]}).cast({"item": pl.Decimal(38, 9)})
+    assert read(parquet(frame)).rows == [("1", "7", 1), ("2", "80", 1)]
 
 
 def test_float32_keeps_both_its_times_and_its_decimals(read):

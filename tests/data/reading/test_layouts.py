@@ -94,6 +94,7 @@ def test_a_log_with_one_row_a_user_and_a_list_in_it_is_read(read):
         ("{user},{stars},{date}", "item_column"),
         ("{user},{stars},{item}", "rating_column"),
         ("{user},{item},{lat},{lon},{time}", "rating_column"),
+        ("{user},{item},1.3{item},103.8{user},{time}", "rating_column"),
         ("{user},{item},{lat}", "rating_column"),
         ("{user},{item},{lon}", "rating_column"),
         ("{user},s{ten},{item}", "rating_column"),
@@ -194,6 +195,22 @@ def test_any_number_of_anonymous_rows_may_be_skipped(read):
 def test_a_mostly_empty_id_column_names_the_filled_one(refused, nothing):
     text = "user_id,anonymous_id,item_id\n7,a,1\n" + rows(nothing + ",a{user},{item}")
     assert "user_column to one of 'anonymous_id'" in refused(text).message
+
+
+def test_a_file_that_begins_with_its_anonymous_rows_can_follow_the_advice(read, refused):
+    text = "user,item\n" + "NULL,a\n" * 250 + "1,a\n"
+    assert "user_column to one of 'user'" in refused(text).message
+    assert read(text, user_column="user", skip_bad_rows=True).rows == [("1", "a", 1)]
+
+
+@pytest.mark.parametrize("nothing", ["(none)", "[deleted]", "NaT", "missing"])
+def test_other_words_for_nothing_are_no_user(refused, nothing):
+    assert "stands for none" in refused(rows("{user},{item}") + f"{nothing},1\n").message
+
+
+def test_a_matrix_of_two_items_is_no_table_of_ratings(refused):
+    text = "user,Alien,Brazil\n" + "".join(f"{n},{n % 5 + 1},{n % 4 + 1}\n" for n in range(30))
+    assert "what look like ratings" in refused(text).message
 
 
 def test_words_in_the_named_rating_column_name_its_option(refused):

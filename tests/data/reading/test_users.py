@@ -46,6 +46,8 @@ def test_every_form_gives_the_same_users(read, form):
         ("spend", ["2.200,5", "1.234.567", "9,5"], [2200.5, 1234567, 9.5]),
         ("spend", ["2\xa0200", "950", "-"], [2200, 950, None]),
         ("country", ["Co\u0302te\0", "C\xf4te", "a\nb"], ["C\xf4te", "C\xf4te", "a b"]),
+        ("city", ["New York", "newyork", "NEW  YORK"], ["NEW YORK"] * 3),
+        ("plan", ["pro", "PRO", "pro "], ["pro"] * 3),
         ("latitude", ["52.123", "48.100", "9.000"], [52.123, 48.1, 9]),
         ("region", ["NA", "none", "NULL"], ["NA", "none", None]),
         ("age", ["18-24", "25-34", "65+"], ["18-24", "25-34", "65+"]),
@@ -58,6 +60,11 @@ def test_every_form_gives_the_same_users(read, form):
 )
 def test_categories_are_text_and_quantities_are_numbers(read, name, cells, expected):
     assert read(RATINGS, users=attribute(name, cells)).dataset.users[name].to_list() == expected
+
+
+def test_two_spellings_of_a_category_are_no_conflict(read):
+    users = read(RATINGS, users="user,land\n1,DE\n1,de\n2,DE\n").dataset.users
+    assert users["land"].to_list() == ["DE", "DE", None]
 
 
 def test_options_give_the_id_and_the_codes(read):

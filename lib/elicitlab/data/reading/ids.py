@@ -24,7 +24,9 @@ def check_named(table: Table, role: str, at: int) -> None:
     if 2 * (count := len(present(table.samples[at]))) < len(table.head):
         named = (i for i, name in enumerate(table.names) if re.search(_NAMED_LIKE[role], key(name)))
         if (fuller := [i for i in named if len(present(table.samples[i])) > count]) or not count:
-            raise _wrong(table.names, role, at, "mostly nothing", fuller or table.free({role: at}))
+            # A sorted file may only begin with the rows that have no id.
+            others = fuller or [at, *table.free({role: at})]
+            raise _wrong(table.names, role, at, "mostly nothing in its first rows", others)
 
 
 def check_placed(table: Table, role: str, at: int) -> None:
@@ -42,7 +44,7 @@ def check_placed(table: Table, role: str, at: int) -> None:
 
 
 def check_not_stars(table: Table, at: int, items: pl.Series) -> None:
-    """Of a file that would otherwise have no ratings. `items` are all its distinct ones."""
+    """Of a file that would otherwise have no ratings, or one a user. `items` are distinct."""
     if len(items) <= 11 and (numbers(items) <= 10).sum() == len(items) and len(table.head) >= 20:
         raise _wrong(table.names, "item", at, "what look like ratings", table.free({"item": at}))
 

@@ -5,14 +5,15 @@ from dataclasses import replace
 
 import polars as pl
 
+from elicitlab.data.reading import values
 from elicitlab.data.reading.columns import Source, listing
 from elicitlab.data.reading.record import FileReading
 from elicitlab.data.reading.rows import Rows
 from elicitlab.data.reading.table import LIST_MARK, Table
-from elicitlab.data.reading.values import NULLS, Check, mostly, numbers, tidy
+from elicitlab.data.reading.values import Check, mostly, numbers, tidy
 from elicitlab.errors import Refusal
 
-_NO_FEATURE = ["", "(no genres listed)", "nan", "null", *NULLS]
+_NO_FEATURE = ["(no genres listed)", *values.NO_CATEGORY]
 _QUOTED = r"""'[^']*'|"[^"]*\""""
 _SEPARATORS = {"space": " ", "none": LIST_MARK}
 
@@ -50,11 +51,11 @@ def _columns(table: Table, source: Source, rated: pl.Series) -> tuple[dict[str, 
         options = source.options.model_copy(update={"features_column": "none"})
         source = replace(source, options=options)
     found = table.describing(source, rated)
-    values = {i: numbers(table.samples[i]) for i in table.free(found)}
+    figures = {i: numbers(table.samples[i]) for i in table.free(found)}
     if "features" not in found:
-        flags = [i for i, v in values.items() if v.is_in([0.0, 1.0]).sum() >= 0.8 * len(v)]
+        flags = [i for i, v in figures.items() if v.is_in([0.0, 1.0]).sum() >= 0.8 * len(v)]
         flags = flags if len(flags) > 1 else []
-    words = [i for i, v in values.items() if i not in flags and mostly(v.is_null())]
+    words = [i for i, v in figures.items() if i not in flags and mostly(v.is_null())]
     if words and not source.recognised(table.names):
         cells = table.samples[words[0]]
         titles = mostly(cells.is_unique() & ~cells.str.contains(r"\|"))
@@ -107,9 +108,7 @@ def _features(cells: pl.DataFrame, separator: str, source: Source) -> pl.DataFra
     pairs = cells.select("item", feature=pl.when(printed_list).then(quoted).otherwise(split))
     pairs = pairs.explode("feature").with_columns(tidy(feature))
     pairs = pairs.filter(~feature.str.to_lowercase().is_in(_NO_FEATURE))
-    # "Sci-Fi" and "sci-fi" are one feature, under its commonest spelling.
-    plain = feature.str.normalize("NFKC").str.to_lowercase().str.replace_all("’", "'")
-    merged = pairs.with_columns(feature.mode().min().over(plain.str.strip_chars_end(".")))
+    merged = pairs.with_columns(values.commonest_spelling(pairs["feature"], ignored=r"\.+$"))
     if respelled := pairs["feature"].n_unique() - merged["feature"].n_unique():
         source.note(f"Features merged with another spelling of the same: {respelled:,}.")
     return merged.group_by("item").agg(features=feature.unique())

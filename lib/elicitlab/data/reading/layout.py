@@ -10,7 +10,7 @@ from elicitlab.data.reading.columns import ROW_NUMBER, Found, Source, key, listi
 from elicitlab.data.reading.other_layouts import refuse_other_layouts
 from elicitlab.data.reading.table import Table
 from elicitlab.data.reading.times import are_day_and_clock, look_like_times
-from elicitlab.data.reading.values import mostly, not_rated, numbers, present, span
+from elicitlab.data.reading.values import mostly, not_rated, numbers, present
 from elicitlab.errors import Refusal
 
 _NO_VALUE = rf"{ROW_NUMBER}|.*id|year"
@@ -55,8 +55,8 @@ def _place_ids(table: Table, found: Found) -> list[str]:
     """Ids without a name must be the first columns, with no more behind than a rating and time."""
     if not (unnamed := [role for role in ids.IDS if role not in found]):
         return []
-    free, start = table.free(found), int(bool(re.fullmatch(ROW_NUMBER, key(table.names[0]))))
-    places = {role: start + ids.IDS.index(role) for role in unnamed}
+    free = table.free(found)
+    places = {role: table.start + ids.IDS.index(role) for role in unnamed}
     steps = numbers(table.samples[free[0] if free else 0]).diff().drop_nulls()
     saved_index = len(free) > 2 and len(steps) >= 20 and (steps == 1).all()
     crowded = table.header and len(free) + len(found.keys() - {"event"}) > 4
@@ -75,8 +75,9 @@ def _place_values(table: Table, found: Found) -> list[str]:
     if "timestamp" in wanted and len(dates) > 1:
         raise _unclear(table, dates, "time_column")
     if "rating" in wanted and len(figures) > 1:
-        first, second = (span(numbers(table.samples[i]).drop_nulls()) for i in figures[:2])
-        if first[0] < -10 or first[1] > 10 or second[1] <= 100:
+        # Only stars before a column of large numbers are plainly the rating.
+        first, second = (numbers(table.samples[i]).drop_nulls() for i in figures[:2])
+        if not ((first.abs() <= 10) & (first % 0.5 == 0)).all() or (second <= 100).all():
             raise _unclear(table, figures, "rating_column")
         if "timestamp" in wanted and not dates:
             raise _unclear(table, figures[1:], "time_column")

@@ -127,7 +127,8 @@ class RatingsReader:
         users, items = dataset.users["user"], dataset.items["item"]
         if users.str.ends_with(".0").any() or items.str.ends_with(".0").any():
             self.note("Some ids end in '.0'. Ids are text, so 7.0 and 7 are two ids.")
-        if "item" in self.placed and dataset.feedback == "implicit":
+        one_each = len(users) == dataset.ratings.height
+        if "item" in self.placed and (dataset.feedback == "implicit" or one_each):
             check_not_stars(self.rows.table, self.rows.columns["item"], items)
 
     def _likes(self, dataset: Dataset, threshold: float) -> Dataset:

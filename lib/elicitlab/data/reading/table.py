@@ -14,6 +14,7 @@ from elicitlab.data.reading.columns import ROW_NUMBER, Found, Source, key
 from elicitlab.errors import Refusal
 
 HEAD_ROWS = 200
+BATCH_CELLS = 2**20
 LIST_MARK = "\x1f"  # stands before each member of a list from JSON or Parquet
 NESTED = "{…}"  # stands for any other nested value
 PADDING = " \t\n\r\xa0\u3000"
@@ -56,10 +57,14 @@ class Table:
         columns = zip_longest(self.names, *(row.cells[: len(self.names)] for row in self.head))
         return [pl.Series(list(filter(None, cells)), dtype=pl.String) for _, *cells in columns]
 
+    @property
+    def start(self) -> int:
+        """The first column's position, or the second's if the first numbers the rows."""
+        return int(bool(re.fullmatch(ROW_NUMBER, key(self.names[0]))))
+
     def free(self, found: Found) -> list[int]:
         """The columns that have no role yet, and hold more than nothing or the row's number."""
-        start = int(bool(re.fullmatch(ROW_NUMBER, key(self.names[0]))))
-        positions = range(start, len(self.names))
+        positions = range(self.start, len(self.names))
         return [i for i in positions if i not in found.values() and len(self.samples[i])]
 
     def describing(self, source: Source, rated: pl.Series) -> Found:

@@ -11,7 +11,6 @@ from elicitlab.data.reading.rows import CONTROL, Rows
 from elicitlab.data.reading.table import LIST_MARK, Table
 from elicitlab.errors import Refusal
 
-_MISSING = ["", "null", "nan", *values.NULLS]  # but `NA` is a region, and `none` an occupation
 _NAMED_FOR_CODES = (
     r"\b(ids?|no|key|plz|phone|occupation|type|sex|gender|group|segment|category|class|region"
     r"|country|state|city|status|cluster|variant)\W*$|code\W*$|\bzip|\bpostal"
@@ -33,12 +32,14 @@ def read_users(table: Table, source: Source, rated: pl.Series) -> tuple[pl.DataF
     for i, name in names.items():
         joined = pl.col(str(i)).str.strip_prefix(LIST_MARK).str.replace_all(LIST_MARK, "|")
         column = cells.select(values.tidy(joined).alias(name))[:, 0]
-        column = column.set(column.str.to_lowercase().is_in(_MISSING), None)
+        column = column.set(column.str.to_lowercase().is_in(values.NO_CATEGORY), None)
         if i not in categories and _is_quantity(column):
             column, unclear = _quantities(column)
             cause = f"{name[:40]!r} is {{}}, which is no plain number (see category_columns)"
             bad = pl.col("index").is_in(unclear.arg_true().implode())
             checks.append(values.Check(str(i), bad, cause))
+        else:
+            column = values.commonest_spelling(column, ignored=r" |\.+$")
         columns += [column] * bool(column.count())
     if (users := pl.DataFrame(columns)).width == 1:
         raise Refusal("it holds no attribute; send a column of user ids and at least one more")

@@ -12,20 +12,12 @@ from elicitlab.data.reading.table import NESTED
 from elicitlab.errors import Refusal
 
 NULLS = ["\\n", "(not set)", "(null)", "<null>", "<na>", "#n/a", "n/a", NESTED]
-"""In lower case, what exports write for no value. The next may also be somebody's name."""
-NULL_WORDS = [
-    "null",
-    "nan",
-    "na",
-    "none",
-    "nil",
-    "undefined",
-    "unknown",
-    "guest",
-    "anonymous",
-    "-",
-    "?",
-]
+NULLS += ["(none)", "(unknown)", "(not provided)", "[deleted]"]
+"""In lower case, what exports write for no value."""
+NULL_WORDS = ["null", "nan", "nat", "na", "none", "nil", "-", "?"]
+NULL_WORDS += ["undefined", "unknown", "missing", "guest", "anonymous"]
+"""These may also be somebody's name."""
+NO_CATEGORY = ["", "null", "nan", *NULLS]  # but `NA` is a region, and `none` an occupation
 GROUPED = r"^-?[1-9]\d?\d?[.,]\d{3}$"  # 1,234 has decimals or thousands
 _LARGEST = 1e19  # far above any count or time, and far from where sums overflow
 _WIDEST_SCALE = 100
@@ -82,6 +74,17 @@ def tidy(text: pl.Expr) -> pl.Expr:
     return text.str.replace_all(r"[\s\x00-\x1f\x7f]+", " ").str.strip_chars().str.normalize("NFC")
 
 
+def commonest_spelling(cells: pl.Series, ignored: str) -> pl.Series:
+    """One spelling for cells that differ only in case, width, apostrophes or what is `ignored`.
+
+    >>> commonest_spelling(pl.Series(["Sci-Fi", "sci-fi.", "Sci-Fi", None]), "[.]").to_list()
+    ['Sci-Fi', 'Sci-Fi', 'Sci-Fi', None]
+    """
+    plain = pl.first().str.normalize("NFKC").str.to_lowercase().str.replace_all("’", "'")
+    spelling = pl.first().mode().min().over(plain.str.replace_all(ignored, ""))
+    return cells.to_frame().select(spelling).to_series()
+
+
 def are_no_ids(ids: pl.Series, sample: pl.Series) -> pl.Series:
     """Which ids are words for nothing. `null` can be a user's name, but not among codes."""
     if (lower := ids.str.to_lowercase()).is_in(NULL_WORDS).any():
@@ -114,13 +117,9 @@ def checks(
 ) -> list[Check]:
     """What a row's `rating` (the cell) and `value` (its number) must pass."""
     cell, value = pl.col("rating"), pl.col("value")
+    missing = "the rating is missing (see not_rated=empty and rating_column)"
     unread = "the rating {} is not a number (see not_rated and rating_column)"
-    found = [
-        Check(
-            "rating", cell == "", "the rating is missing (see not_rated=empty and rating_column)"
-        ),
-        Check("rating", value.is_null(), unread),
-    ]
+    found = [Check("rating", cell == "", missing), Check("rating", value.is_null(), unread)]
     if feedback == "implicit":
         found.append(Check("rating", value < 0, "the count {} is negative"))
     if options.scale:
@@ -178,10 +177,8 @@ def find_scale(values: pl.Series, options: ReadOptions) -> tuple[float, float]:
     low, high = span(values)
     if low == high:
         raise Refusal(f"every rating is {low:g}; set scale, or feedback to implicit", field="scale")
-    second, last_but_one = (
-        span(values.filter(values > low))[0],
-        span(values.filter(values < high))[1],
-    )
+    second, _ = span(values.filter(values > low))
+    _, last_but_one = span(values.filter(values < high))
     if high >= 99 and -10 <= low < last_but_one <= 10:
         mark = high
     elif (low < 0 < second < last_but_one and high >= 5 and low != -high) or (

@@ -49,7 +49,6 @@ def open_table(path: Path, source: Source, scratch: Path) -> Table:
     """What must be unpacked goes into `scratch`."""
     within(source.limits.upload_bytes, path.stat().st_size, "bytes")
     table = _open(path, source, scratch, layers=2)
-    source.check_width(len(table.names))
     if not table.head:
         raise Refusal("it has a header but no rows; export it again with its data")
     return table

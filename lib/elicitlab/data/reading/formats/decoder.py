@@ -12,7 +12,7 @@ from pathlib import Path
 UNREADABLE, TOO_MANY_ROWS = 3, 4
 
 
-def main(kind: str, paths: list[str], out: Path, memory: int, size: int, rows: int) -> int:
+def main(kind: str, paths: list[str], out: str, memory: int, size: int, rows: int) -> int:
     if sys.platform == "linux":
         import resource
 
@@ -37,7 +37,7 @@ def main(kind: str, paths: list[str], out: Path, memory: int, size: int, rows: i
         if sum(table.select(pl.len()).collect().item() for table in tables) > rows:
             return TOO_MANY_ROWS
         for i, table in enumerate(tables):
-            table.sink_parquet(out / str(i), compression="lz4", statistics=False)
+            table.sink_parquet(Path(out, str(i)), compression="lz4", statistics=False)
     except (Exception, pl.exceptions.PanicException):
         return UNREADABLE
     print(json.dumps(names))
@@ -45,5 +45,4 @@ def main(kind: str, paths: list[str], out: Path, memory: int, size: int, rows: i
 
 
 if __name__ == "__main__":
-    job = json.load(sys.stdin)
-    sys.exit(main(**job | {"out": Path(job["out"])}))
+    sys.exit(main(**json.load(sys.stdin)))

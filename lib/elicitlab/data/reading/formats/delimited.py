@@ -1,4 +1,7 @@
-"""Delimited text. Polars parses it, once `Quotes` has put each row on a line of its own."""
+"""Delimited text. Polars parses it, once `Quotes` has put each row on a line of its own.
+
+DuckDB's parser is slower, and drops the rows between two stray quotes without a report.
+"""
 
 import re
 from collections.abc import Iterator, Sequence

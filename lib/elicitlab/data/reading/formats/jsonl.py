@@ -14,6 +14,7 @@ import polars as pl
 from elicitlab.data.reading.columns import Source
 from elicitlab.data.reading.formats.text import Text
 from elicitlab.data.reading.table import (
+    BATCH_CELLS,
     HEAD_ROWS,
     LIST_MARK,
     NESTED,
@@ -25,7 +26,6 @@ from elicitlab.data.reading.table import (
 from elicitlab.errors import Refusal
 
 _FAULTS = (msgspec.MsgspecError, RecursionError, UnicodeError)
-_BATCH_CELLS = 2**20
 _NAN = re.compile(r'("(?:[^"\\]|\\.)*+"?)|-?(?:NaN|Infinity)')
 _HALF_PAIR = re.compile(r"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..")
 
@@ -59,7 +59,7 @@ def open_json(text: Text, source: Source) -> Table | None:
     source.check_width(len(names))
 
     def batches(positions: Sequence[int]) -> Iterator[pl.DataFrame]:
-        line, size = 1, _BATCH_CELLS // len(positions)
+        line, size = 1, BATCH_CELLS // len(positions)
         for block in blocks():
             for start in range(0, len(block), size):
                 yield _parse(line + start, block[start : start + size], names, positions)

@@ -17,6 +17,7 @@ from elicitlab.data.reading.columns import Source
 from elicitlab.data.reading.formats import decoder
 from elicitlab.data.reading.options import ReadLimits
 from elicitlab.data.reading.table import (
+    BATCH_CELLS,
     HEAD_ROWS,
     LIST_MARK,
     NESTED,
@@ -27,7 +28,7 @@ from elicitlab.data.reading.table import (
 )
 from elicitlab.errors import Refusal
 
-_BATCH_CELLS, _BATCH_BYTES = 2**20, 2**26
+_BATCH_BYTES = 2**26
 _LEAST_SECONDS, _SECONDS_PER_MEGABYTE, _MOST_SECONDS = 30, 10, 600
 """A damaged file can hang a decoder, and a small one must not hold a worker for long."""
 
@@ -81,7 +82,7 @@ def open_parquet(parts: dict[str, Path], source: Source, scratch: Path) -> Table
         except pl.exceptions.PolarsError as error:
             raise Refusal("a column is of a type that is not text; send it as CSV") from error
 
-    def batches(positions: Sequence[int], size: int = _BATCH_CELLS) -> Iterator[pl.DataFrame]:
+    def batches(positions: Sequence[int], size: int = BATCH_CELLS) -> Iterator[pl.DataFrame]:
         line, size = 1, size // len(positions)
         for scan in scans:
             for offset in range(0, scan.select(pl.len()).collect().item(), size):
@@ -123,6 +124,8 @@ def _text(index: int, dtype: pl.DataType, source: Source) -> pl.Expr:
             exact = column.fill_nan(None).cast(pl.Float64)
             text = pl.when(exact.abs() < 1e4).then(text).otherwise(exact.cast(pl.String))
         return text.str.strip_suffix(".0")  # pandas turns whole numbers into floats at a gap
+    if dtype.is_decimal():  # warehouses keep ids as decimals, with nine zeros after the point
+        return column.cast(pl.String).str.replace(r"\.0+$", "")
     if isinstance(dtype, pl.List) and not (dtype.inner.is_nested() or dtype.inner == pl.Binary):
         return LIST_MARK + column.cast(pl.List(pl.String)).list.join(LIST_MARK)
     if dtype == pl.Binary:
