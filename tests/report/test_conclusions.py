@@ -53,7 +53,9 @@ def test_a_higher_score_that_may_be_chance_is_explained(flat):
 
 
 def test_the_best_of_three_must_survive_correction(flat):
-    assert "Ask nothing for now" in told(gaining(flat, popularity=figure(5, p=0.03)))
+    text = told(gaining(flat, popularity=figure(5, p=0.03)))
+    assert "Ask nothing for now" in text and "best of 3 must pass a stricter test" in text
+    assert "stricter" not in told(flat)
 
 
 def test_the_least_harmful_strategy_is_no_winner(flat):

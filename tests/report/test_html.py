@@ -80,6 +80,16 @@ def test_a_loss_points_the_other_way(opened):
     assert gain["width"] == pytest.approx(2 * loss["width"], abs=2)
 
 
+def test_curves_that_tie_are_marked_and_differ_in_colour(opened):
+    results = shape("temporal")
+    advice = results.recommendation.model_copy(update={"strategy": "random", "ties": ["switching"]})
+    page = opened(results.model_copy(update={"recommendation": advice}))
+    chart = card(page, "Gain over asking nothing")
+    lines = chart.locator("[aria-label=line] path").all()
+    assert len({line.get_attribute("stroke") for line in lines}) == 2
+    expect(chart.get_by_text("✓")).to_have_count(2)
+
+
 def test_a_handful_of_users_draws_no_bar():
     results = changed(shape("signup"), "rows", {"users": 3.6}, segment="land==y")
     drawn = {

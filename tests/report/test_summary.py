@@ -43,6 +43,27 @@ def test_an_interview_that_earns_most_of_the_gain_in_half_the_time_is_named():
     assert results.recommendation.strategy == "grid" and "quicker" not in said(results)
     results = changed(results, "costs", {"seconds": 60}, strategy="grid")
     assert re.search(r"popularity is much quicker.* 12 seconds, where grid takes 60", said(results))
+    gate = (
+        shape("awkward").gates[0].model_copy(update={"strategy": "popularity", "outcome": "fail"})
+    )
+    assert "quicker" not in said(results.model_copy(update={"gates": [gate]}))
+    poor_start = changed(results, "rows", {"baseline": 0.01, "value": 0.02}, strategy="popularity")
+    assert "quicker" not in said(poor_start)
+
+
+@pytest.mark.parametrize(
+    ("name", "how"), [("holdout", "rated."), ("temporal", "rated, and questions were chosen anew")]
+)
+def test_outside_a_sign_up_the_list_is_not_what_every_user_saw(name, how):
+    results = shape(name)
+    advice = results.recommendation.model_copy(update={"strategy": "random"})
+    text = said(results.model_copy(update={"recommendation": advice}))
+    assert f"What random asks In this run users were not asked what they had already {how}" in text
+    assert "already rated" not in said(shape("signup"))
+
+
+def test_the_share_that_a_gate_keeps_is_not_rounded():
+    assert "keeps 99.5% of" in to_junit(changed(shape("awkward"), "gates", {"keep": 0.995}))
 
 
 def test_with_patience_the_interview_is_cut_to_its_best_length():
@@ -52,6 +73,8 @@ def test_with_patience_the_interview_is_cut_to_its_best_length():
     assert re.search(r"Longer is worse.* \d+% finish all 12, which give a loss", said(results))
     assert re.search(rf"seconds finish .* {score(best.value)} {4 * length} \d+% ", said(results))
     assert gain_curve(ResultsIndex(results)).to_ship == [(4 * length, best.change_pct)]
+    unsure = results.recommendation.model_copy(update={"strategy": None, "reason": "no_gain"})
+    assert "With popularity cut to" in said(results.model_copy(update={"recommendation": unsure}))
 
 
 @pytest.mark.parametrize(("same", "verb"), [(True, "holds if"), (False, "depends on")])

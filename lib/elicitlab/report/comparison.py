@@ -10,7 +10,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from elicitlab.report.blocks import say
-from elicitlab.report.wording import UNDEFINED, number, percent
+from elicitlab.report.wording import UNDEFINED, ends, interval, number, percent, score, side
 from elicitlab.results import RATES, Difference, Origin, RunComparison
 
 _MOST_SEGMENTS = 5
@@ -45,7 +45,7 @@ def _figures(comparison: RunComparison) -> Iterator[RenderableType]:
             each
             for each in learning
             if each.segment and (each.strategy, each.metric) == (lead.strategy, lead.metric)
-            if _sign(each) < 0
+            if side(each) < 0
         ]
         for each in sorted(worse, key=lambda each: each.gain_pct or 0)[:_MOST_SEGMENTS]:
             yield _text(f"  a loss for {_segment(str(each.segment))}: {_gain(each)}")
@@ -70,7 +70,7 @@ def _conclusion(lead: Difference) -> Text:
             1: ("is better than", "green"),
             0: ("is not shown to differ from", ""),
             -1: ("is worse than", "red"),
-        }[_sign(lead)]
+        }[side(lead)]
     return _text(f"{lead.strategy}: B {verb} A on {lead.metric}, {_gain(lead)}", f"bold {colour}")
 
 
@@ -82,26 +82,17 @@ def _specs(comparison: RunComparison) -> Iterator[RenderableType]:
     yield _table(["the specs differ in", "A", "B"], rows, 3)
 
 
-def _sign(difference: Difference) -> int:
-    """0 unless the whole interval is on one side."""
-    return ((difference.ci_low or 0) > 0) - ((difference.ci_high or 0) < 0)
-
-
 def _gain(difference: Difference) -> str:
-    interval = "" if difference.ci_low is None else f" (95% interval {_interval(difference)})"
-    return percent(difference.gain_pct) + interval
-
-
-def _interval(difference: Difference) -> str:
-    if difference.ci_low is None:
-        return UNDEFINED
-    return f"{percent(difference.ci_low)} to {percent(difference.ci_high)}"
+    figure = percent(difference.gain_pct)
+    return figure if difference.ci_low is None else f"{figure} ({interval(difference)})"
 
 
 def _row(each: Difference) -> list[str]:
-    form = ".1%" if each.metric in RATES else "#.4g"
-    values = number(each.reference, form), number(each.value, form)
-    return [each.strategy, each.metric, *values, percent(each.gain_pct), _interval(each)]
+    values = (
+        number(value, ".1%") if each.metric in RATES else score(value)
+        for value in (each.reference, each.value)
+    )
+    return [each.strategy, each.metric, *values, percent(each.gain_pct), ends(each)]
 
 
 def _segment(name: str) -> str:

@@ -74,6 +74,11 @@ class ResultsIndex:
         """Whether the roles are swapped, so that `users` counts items and `item` names a user."""
         return bool(self.protocol["type"] == "new_items")
 
+    @property
+    def is_timed(self) -> bool:
+        """Whether `seconds` are one person's. A new item's questions go to many users."""
+        return self.is_interview and not self.is_about_items
+
     @cached_property
     def has_only_ratings(self) -> bool:
         return all(kind == "rate" for arm in self.results.arms for kind in arm.kinds)

@@ -57,12 +57,12 @@ class HasInterval(Protocol):
     def ci_high(self) -> float | None: ...
 
 
-def count(number: float, noun: str, plural: str = "") -> str:
+def count(number: float, noun: str) -> str:
     """
-    >>> count(1, "repeat"), count(1200, "strategy", "strategies")
-    ('1 repeat', '1,200 strategies')
+    >>> count(1, "repeat"), count(1200, "user")
+    ('1 repeat', '1,200 users')
     """
-    return f"{number:,.0f} {noun if round(number) == 1 else plural or noun + 's'}"
+    return f"{number:,.0f} {noun}" + "s" * (round(number) != 1)
 
 
 def number(value: float | None, form: str) -> str:
@@ -107,10 +107,25 @@ def with_margin(of: Row | Gain) -> tuple[str, str]:
     return f"{figure:+,.{decimals}f}%", f"±{half:,.{decimals}f}"
 
 
+def in_short(of: Row | Gain) -> str:
+    """
+    >>> in_short(Gain(5, 4, 6)), in_short(Gain(5, None, None))
+    ('+5.00% ±1.00', '+5.00%')
+    """
+    return " ".join(with_margin(of)).strip()
+
+
+def ends(of: HasInterval) -> str:
+    return UNDEFINED if of.ci_low is None else f"{percent(of.ci_low)} to {percent(of.ci_high)}"
+
+
 def interval(of: HasInterval, confidence: float = 0.95) -> str:
-    if of.ci_low is None:
-        return "no interval"
-    return f"{100 * confidence:.3g}% interval {percent(of.ci_low)} to {percent(of.ci_high)}"
+    return "no interval" if of.ci_low is None else f"{100 * confidence:.3g}% interval {ends(of)}"
+
+
+def side(of: HasInterval) -> int:
+    """1 if the whole interval is above 0, −1 if it is below, and else 0."""
+    return ((of.ci_low or 0) > 0) - ((of.ci_high or 0) < 0)
 
 
 def meaning(metric: MetricInfo) -> str:

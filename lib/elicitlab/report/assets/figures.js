@@ -78,7 +78,7 @@ function element(tag, className, ...children) {
     };
   }
 
-  // Lines that are named at their ends, and coloured by the advice.
+  // Lines that are named at their ends, and marked by the advice.
   function curves(figure, rows, width) {
     const plain = lines(figure, rows, width);
     const [height, marginRight] = [250, Math.min(150, width / 3)];
@@ -88,8 +88,11 @@ function element(tag, className, ...children) {
     for (const [, together] of d3.groups(d3.sort(ends, (row) => -amount(row)), position))
       for (const [above, row] of d3.pairs(together)) row[3] = Math.min(amount(row), amount(above) - ((most - least) * 14) / (height - 80));
     const tone = { good: "#0a7560", bad: "#b8400f" };
-    const range = names.map((name, n) => tone[figure.tones[name]] ?? color.range[n]);
-    const labels = { x: position, y: amount, text: series, fill: series, dx: 9, textAnchor: "start", fontWeight: 600 };
+    // Curves that share a tone keep their own colours, or they could not be told apart.
+    const isAlone = (name) => ends.filter((row) => figure.tones[series(row)] === figure.tones[name]).length === 1;
+    const range = names.map((name, n) => (isAlone(name) && tone[figure.tones[name]]) || color.range[n]);
+    const text = (row) => ({ good: "✓ ", bad: "✗ " }[figure.tones[series(row)]] ?? "") + series(row);
+    const labels = { x: position, y: amount, text, fill: series, dx: 9, textAnchor: "start", fontWeight: 600 };
     const fitted = { lineWidth: marginRight / 12.5, textOverflow: "ellipsis", stroke: "#fff" };
     const rings = [Plot.dot(figure.to_ship, { r: 8, stroke: tone.good }), Plot.text(figure.to_ship, { text: () => "ship", dy: -16, fill: tone.good })];
     const marks = [...plain.marks.slice(0, -1), ...rings, Plot.text(ends, { ...labels, ...fitted }), plain.marks.at(-1)];

@@ -5,7 +5,7 @@ from collections import Counter
 from elicitlab.report.blocks import say
 from elicitlab.report.figures.figure import CHANGE, Figure, sweep_label
 from elicitlab.report.index import ResultsIndex
-from elicitlab.report.wording import meaning, number, percent, with_margin
+from elicitlab.report.wording import ends, in_short, meaning, number, percent, side
 
 ITEMS_SHOWN = 10
 
@@ -24,9 +24,9 @@ def overview(index: ResultsIndex) -> Figure:
         glossary={metric.name: meaning(metric) for metric in index.results.metrics},
     )
     for row in index.whole_groups:
-        family, gain = index.metrics[row.metric].family, index.gain(row)
-        reading = "better" if (gain.ci_low or 0) > 0 else "worse" * ((gain.ci_high or 0) < 0)
-        figure.add_change(index, row, family, row.metric, " ".join(with_margin(row)), reading)
+        family = index.metrics[row.metric].family
+        reading = {1: "better", 0: "", -1: "worse"}[side(index.gain(row))]
+        figure.add_change(index, row, family, row.metric, in_short(row), reading)
     return figure
 
 
@@ -43,9 +43,9 @@ def comparisons(index: ResultsIndex) -> Figure:
     )
     for duel in sorted(index.results.comparisons, key=lambda duel: duel.group):
         one, other = index.arms[duel.strategy], index.arms[duel.against]
-        span = None if duel.ci_low is None else f"{percent(duel.ci_low)} to {percent(duel.ci_high)}"
+        winner = duel.winner or "undecided"
         p = None if duel.p_holm is None else f"{duel.p_holm:.3f}".replace("0.000", "< 0.001")
-        cells = (one.name, other.name, percent(duel.gain_pct), span, p, duel.winner or "undecided")
+        cells = (one.name, other.name, percent(duel.gain_pct), ends(duel), p, winner)
         for value in dict.fromkeys((one.sweep, other.sweep)) if duel.gain_pct is not None else ():
             view = f"{duel.metric}|{duel.effect}|{sweep_label(value)}"
             figure.add(index.group_name(duel.group), *cells, view=view)
@@ -80,7 +80,7 @@ def leads(index: ResultsIndex) -> Figure:
         ("sweep",),
     )
     for lead in index.results.leads:
-        share = lead.same_period_share and f"{lead.same_period_share:.1%}"
+        share = number(lead.same_period_share, ".1%")
         figure.add_for(index, lead, lead.strategy, "", lead.median_days, share)
     return figure
 

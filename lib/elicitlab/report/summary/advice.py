@@ -2,8 +2,8 @@
 
 from elicitlab.report.blocks import Code, Finding, Tone, Words, joined, marked, say
 from elicitlab.report.index import ResultsIndex
-from elicitlab.report.wording import count, gain_or_loss, interval, score
-from elicitlab.results import Reason, Row
+from elicitlab.report.wording import count, gain_or_loss, interval, score, side
+from elicitlab.results import ALPHA, Reason, Row
 
 _WITHOUT_STRATEGY: dict[Reason, str] = {
     "harm": "Ask nothing: every strategy does harm.",
@@ -19,6 +19,9 @@ def recommendation(index: ResultsIndex) -> Finding:
     figure = _deciding_figure(index, advice.best) if advice.best else ()
     grounds = say("{}{}", figure, marked(advice.why))
     if advice.strategy is None:
+        if advice.best and _gains_only_uncorrected(index, advice.best):
+            stricter = " The best of {} must pass a stricter test than its own interval."
+            grounds += say(stricter, str(len(index.ranking)))
         tone: Tone = "bad" if advice.reason == "harm" else "unsure"
         return Finding(say(_WITHOUT_STRATEGY[advice.reason]), grounds, tone)
     if not index.to_ship:
@@ -29,6 +32,10 @@ def recommendation(index: ResultsIndex) -> Finding:
     if index.results.verdict == "fail" and len(index.to_ship) == 1:
         claim = "Ship {} instead."
     return Finding(say(claim, names), grounds, "good")
+
+
+def _gains_only_uncorrected(index: ResultsIndex, row: Row) -> bool:
+    return side(index.gain(row)) > 0 and (row.p_value or 0) * len(index.ranking) >= ALPHA
 
 
 def arm_name(index: ResultsIndex, name: str) -> Words:
@@ -46,9 +53,10 @@ def arm_name(index: ResultsIndex, name: str) -> Words:
 def _deciding_figure(index: ResultsIndex, row: Row) -> Words:
     gain, metric = index.gain(row), index.metrics[row.metric]
     measure = _MEASURES.get(metric.family, "the metric")
-    opening = say("With {}, {}", Code(row.strategy), measure)
+    name = arm_name(index, row.strategy) if row.round else Code(row.strategy)
+    opening = say("With {}, {}", name, measure)
     if index.results.recommendation.strategy is None and len(index.ranking) > 1:
-        opening = say("With {}, the best of them, {}", Code(row.strategy), measure)
+        opening = say("With {}, the best of them, {}", name, measure)
     elif len(index.to_ship) == 1:
         opening = say(measure.capitalize())
     return say(

@@ -51,7 +51,7 @@ def rule(index: ResultsIndex, gate: GateResult) -> Words:
     bar = (
         f"is at least {percent(gate.min_gain_pct or 0)}"
         if gate.keep is None
-        else f"keeps {gate.keep:.0%} of the reference's"
+        else f"keeps {100 * gate.keep:g}% of the reference's"
     )
     return say(
         "{} against {}: the {} gain on {} for {} {}",

@@ -8,11 +8,11 @@ from elicitlab.report.wording import (
     Gain,
     count,
     gain_or_loss,
+    in_short,
     interval,
     number,
     percent,
     score,
-    with_margin,
 )
 from elicitlab.results import SHARED_GROUPS, Row
 
@@ -92,21 +92,21 @@ def _for_whom(index: ResultsIndex) -> Iterator[Finding]:
 def _quicker(index: ResultsIndex) -> Iterator[Finding]:
     """The best arm of those that earn most of the winner's gain in half of its time."""
     best = index.results.recommendation.best
-    if not index.to_ship or not best or not index.is_interview:
+    if not index.to_ship or not best or not index.is_timed:
         return
     if any(cost.best_length or cost.seconds is None for cost in index.costs.values()):
         return
     seconds = {arm: cost.seconds or 0 for arm, cost in index.costs.items()}
+    # By values, since in a sweep of recommenders each gain is over another start.
+    halfway, sign = ((best.baseline or 0) + (best.value or 0)) / 2, index.sign(best.metric)
     for row in index.ranking:
-        gain = index.gain(row).gain_pct or 0
-        if 2 * seconds[row.strategy] <= seconds[best.strategy] and 2 * gain > (
-            index.gain(best).gain_pct or 0
-        ):
-            grounds = f"It gets {percent(gain)} in {seconds[row.strategy]:.0f} seconds, where "
-            grounds += f"{{}} takes {seconds[best.strategy]:.0f}."
-            yield Finding(
-                say("{} is much quicker.", Code(row.strategy)), say(grounds, Code(best.strategy))
-            )
+        own, winners = seconds[row.strategy], seconds[best.strategy]
+        earns_most = row.value is not None and sign * (row.value - halfway) > 0
+        if earns_most and 0 < 2 * own <= winners and row.strategy not in index.held_back:
+            gain = percent(index.gain(row).gain_pct)
+            grounds = f"It gets {gain} in {own:.0f} seconds, where {{}} takes {winners:.0f}."
+            claim = say("{} is much quicker.", Code(row.strategy))
+            yield Finding(claim, say(grounds, Code(best.strategy)))
             return
 
 
@@ -155,7 +155,7 @@ def _recommenders(index: ResultsIndex) -> Iterator[Finding]:
     parts = []
     for place, each in enumerate(index.results.recommenders):
         known = index.recommenders[each.recommender].get("attributes")
-        figure = " ".join(with_margin(Gain(each.gain_pct, each.ci_low, each.ci_high))).strip()
+        figure = in_short(Gain(each.gain_pct, each.ci_low, each.ci_high))
         parts.append(
             say(
                 "{}{} scores {}{}",
@@ -189,15 +189,11 @@ def _length(index: ResultsIndex) -> Iterator[Finding]:
             ),
         )
     elif screens > 1:
-        first, last = index.steps[arm, 1], index.steps[arm, screens]
+        first, last = index.steps[arm, 1].added_pct, index.steps[arm, screens]
         added = Gain(last.added_pct, last.added_ci_low, last.added_ci_high)
         yield Finding(
             say("What each of the {} adds:", count(screens, unit)),
-            say(
-                "from {} for the first to {} for the last.",
-                percent(first.added_pct),
-                " ".join(with_margin(added)).strip(),
-            ),
+            say("from {} for the first to {} for the last.", percent(first), in_short(added)),
         )
 
 

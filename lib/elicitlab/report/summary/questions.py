@@ -22,11 +22,14 @@ def winning(index: ResultsIndex, questionnaire: Questionnaire | None) -> Listing
     if not index.to_ship:
         return None
     arm = index.to_ship[0]
-    lead, entries = (
-        _exported(questionnaire)
-        if questionnaire and not index.is_about_items
-        else _most_asked(index, arm)
-    )
+    if questionnaire and not index.is_about_items:
+        lead, entries = _exported(questionnaire)
+        source = "The export is for a new user. "
+    else:
+        lead, entries = _most_asked(index, arm)
+        source = ""
+    if not index.is_interview:
+        lead = say("{} {}{}", _how_asked(index), source, lead)
     if len(entries) > MOST_ENTRIES:
         entries = [*entries[: MOST_ENTRIES - 1], f"and {len(entries) - MOST_ENTRIES + 1} more"]
     export: Words = ()
@@ -38,6 +41,12 @@ def winning(index: ResultsIndex, questionnaire: Questionnaire | None) -> Listing
         )
     title = say("Whom {} asks" if index.is_about_items else "What {} asks", Code(arm))
     return Listing(title, lead, ["".join(say("{}", entry)) for entry in entries], export)
+
+
+def _how_asked(index: ResultsIndex) -> str:
+    """Outside a sign-up no one list is what all users saw."""
+    anew = f", and questions were chosen anew each {index.round_name}" * (index.rounds > 1)
+    return f"In this run users were not asked what they had already rated{anew}."
 
 
 def _exported(questionnaire: Questionnaire) -> tuple[Words, list[str]]:
@@ -69,5 +78,5 @@ def _most_asked(index: ResultsIndex, arm: str) -> tuple[Words, list[str]]:
         if each.strategy == arm and each.asked >= least
     ]
     subject = "item" if index.is_about_items else "user"
-    lead = "Asked most often:" if entries else f"It differs for each {subject}."
+    lead = "Asked most often:" if entries else f"The questions differ for each {subject}."
     return say(lead), entries[:MOST_ENTRIES]

@@ -32,7 +32,7 @@ def gains(index: ResultsIndex) -> Table:
         "gain": gain,
         metric: lambda row: Cell(score(row.value)),
     }
-    if index.is_interview and not index.is_about_items:
+    if index.is_timed:
         columns["seconds"] = cost("seconds", ",.0f")
     if index.has_patience:
         columns["finish"] = cost("finish_rate", ".0%")
@@ -54,7 +54,7 @@ def _gains_note(index: ResultsIndex, rows: list[Row]) -> Words:
     if index.sign(metric) < 0:
         note += say("A lower {} is a gain. ", Code(metric))
     if any(row.round for row in rows):
-        note += say("Each strategy stands at its best length. ")
+        note += say(f"A strategy that gains more with fewer {index.round_name}s is cut short. ")
     if any(row.strategy in index.held_back for row in rows):
         note += say("A strategy is held if its gate did not pass. ")
     return note + _cut(len(index.ranking), "best")
