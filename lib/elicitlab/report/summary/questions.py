@@ -24,7 +24,7 @@ def winning(index: ResultsIndex, questionnaire: Questionnaire | None) -> Listing
     arm = index.to_ship[0]
     if questionnaire and not index.is_about_items:
         lead, entries = _exported(questionnaire)
-        source = "The export is for a new user. "
+        source = "The list is from the export, for those with no ratings. "
     else:
         lead, entries = _most_asked(index, arm)
         source = ""
