@@ -1,14 +1,13 @@
 """How often a sign-up's 95% interval covers the true gain.
 
-python -m benchmarks.coverage
+python -m benchmarks.coverage [USERS in each draw]
 
 Each draw is a dataset of other users from one generated population. The true gain is that of all
-draws together, whose own error is a twentieth of one draw's.
+draws together, whose own error is a seventeenth of one draw's.
 """
 
-from concurrent.futures import ProcessPoolExecutor
-from functools import cache
-from multiprocessing import get_context
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
@@ -18,7 +17,7 @@ from elicitlab.data.dataset import Dataset
 from elicitlab.data.sample import sample_frames
 from elicitlab.experiment import run_locally
 
-DRAWS, USERS = 400, 400
+DRAWS, USERS = 300, int(sys.argv[1]) if sys.argv[1:] else 2000
 SPEC = {
     "protocol": "signup",
     "strategies": ["popularity"],
@@ -27,7 +26,6 @@ SPEC = {
 }
 
 
-@cache
 def population():
     ratings, _ = sample_frames(users=DRAWS * USERS, items=150, per_user=40)
     return ratings.with_columns(draw=pl.col("user").cast(int) // USERS).partition_by(
@@ -35,17 +33,15 @@ def population():
     )
 
 
-def draw(number):
-    results = run_locally(
-        SPEC | {"seed": number}, Dataset.from_frames(population()[number], scale=(1, 5))
-    )
+def draw(number, ratings):
+    results = run_locally(SPEC | {"seed": number}, Dataset.from_frames(ratings, scale=(1, 5)))
     rows = (gain(results, "popularity", length) for length in (2, 5))
     return [(row.value, row.baseline, row.ci_low, row.ci_high) for row in rows]
 
 
 if __name__ == "__main__":
-    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
-        found = np.array(list(pool.map(draw, range(DRAWS), chunksize=10)))
+    with ThreadPoolExecutor(2) as pool:
+        found = np.array(list(pool.map(draw, range(DRAWS), population())))
     for length, (value, baseline, low, high) in zip((2, 5), found.transpose(1, 2, 0), strict=True):
         truth = 100 * (value.mean() / baseline.mean() - 1)
         covered = np.mean((low <= truth) & (truth <= high))

@@ -5,7 +5,9 @@ from hypothesis import strategies as st
 from pytest import approx
 from scipy import stats
 
-from elicitlab.analysis.statistics import estimate, holm, in_percent, or_none, overall
+from elicitlab.analysis.pairing import compare
+from elicitlab.analysis.statistics import change, estimate, holm, in_percent, or_none, overall
+from elicitlab.results import Reference
 from tests.cases import TEMPORAL, row, run
 
 BOTH = ["popularity", "random"]
@@ -46,6 +48,26 @@ def test_the_interval_covers_both_the_users_and_the_splits(users, splits, noise)
     samples = noise * rng.normal(size=shape) + users * rng.normal(size=(1, 4000, 32))
     _, low, high, _ = estimate(samples + splits * rng.normal(size=(8, 4000, 1)))
     assert 0.92 < np.mean((low < 0) & (high > 0)) < 0.98
+
+
+def test_the_interval_of_a_large_gain_covers_the_chance_in_its_baseline_too():
+    rng = np.random.default_rng(0)
+    baseline, value = (rng.normal(mean, 0.3, (1, 4000, 32)) for mean in (1, 1.8))
+    _, low, high, _ = change(value, baseline)
+    assert 0.94 < np.mean((low < 80) & (high > 80)) < 0.96
+
+
+def test_an_interval_leaves_out_0_just_when_the_difference_is_significant():
+    rng = np.random.default_rng(0)
+    baseline, value = (rng.normal(mean, 1, (3, 4000, 32)) for mean in (1, 1.2))
+    _, low, high, p_value = change(value, baseline)
+    assert np.array_equal((low > 0) | (high < 0), p_value < 0.05)
+
+
+def test_other_segments_make_no_difference_between_two_runs():
+    one, other = (run(protocol="signup", segments={"profile_size": s}) for s in ([30], [40, 50]))
+    found = compare(*(Reference(spec=r.spec, samples=r.samples) for r in (one, other)))
+    assert {each.gain_pct for each in found.differences} == {0}
 
 
 def test_the_order_of_two_strategies_changes_no_test_and_no_winner():

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from elicitlab.analysis.arms import HEADLINE, MEASURED, SHARED, ArmResults, Samples, sign_of
-from elicitlab.analysis.statistics import estimate, holm, in_percent, interval_of, or_none, overall
+from elicitlab.analysis.statistics import change, holm, interval_of, or_none, overall
 from elicitlab.results import ALPHA, Arm, Comparison, ModelBaseline, Sensitivity, Standing
 from elicitlab.spec.experiment import SWEEPS
 
@@ -27,7 +27,7 @@ def comparisons(
         return
     first = samples[arms[0].name]
     signs, cells = first.signs, first.cells.select("group", "effect", "metric").rows()
-    each = [estimate(in_percent(samples[a].value, samples[b].value, signs)) for a, b in pairs]
+    each = [change(samples[a].value, samples[b].value, signs) for a, b in pairs]
     *interval, p_values = np.array(each).swapaxes(0, 1)
     columns = map(or_none, (*interval, p_values, holm(p_values)))
     for names, gain, low, high, p_value, p_holm in zip(
@@ -75,7 +75,7 @@ def model_baselines(results: Sequence[ArmResults], metric: str) -> Iterator[Mode
     baselines = {str(each.arm.sweep): each.headline(metric).baseline for each in results}
     first = next(iter(baselines.values()))
     for name, baseline in baselines.items():
-        gain = interval_of(estimate(in_percent(baseline, first, sign_of(metric))))
+        gain = interval_of(change(baseline, first, sign_of(metric)))
         yield ModelBaseline(recommender=name, value=or_none(overall(baseline))[0], **gain)
 
 
@@ -90,5 +90,6 @@ def sensitivity(
 
     same = order(results) == order([*results, *varied])
     for each in varied:
-        gain = interval_of(estimate(each.headline(metric).gains))
+        headline = each.headline(metric)
+        gain = interval_of(change(headline.value, headline.baseline, headline.signs))
         yield Sensitivity(strategy=each.arm.name, noise=noise, **gain, same_ranking=same)

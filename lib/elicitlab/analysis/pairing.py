@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from elicitlab.analysis.arms import sign_of
-from elicitlab.analysis.statistics import estimate, in_percent, interval_of, or_none, overall
+from elicitlab.analysis.statistics import change, interval_of, or_none, overall
 from elicitlab.arrays import Float64Array
 from elicitlab.metrics import METRICS
 from elicitlab.results import (
@@ -55,7 +55,7 @@ def paired(one: Float64Array, other: Float64Array) -> tuple[Float64Array, Float6
 def difference(sample: Sample, reference: Float64Array, alpha: float = ALPHA) -> Difference:
     values, reference = paired(values_of(sample), reference)
     value, reference_value = or_none([overall(values), overall(reference)])
-    gain = interval_of(estimate(in_percent(values, reference, sign_of(sample.metric)), alpha))
+    gain = interval_of(change(values, reference, sign_of(sample.metric), alpha))
     names = sample.model_dump(include={"strategy", "group", "segment", "metric", "effect"})
     return Difference(**names, value=value, reference=reference_value, **gain)
 

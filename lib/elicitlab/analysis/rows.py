@@ -7,7 +7,7 @@ import polars as pl
 from pydantic import TypeAdapter
 
 from elicitlab.analysis.arms import HEADLINE, MEASURED, SHARED, WHOLE, ArmResults, Samples
-from elicitlab.analysis.statistics import estimate, in_percent, mean, or_none, overall
+from elicitlab.analysis.statistics import change, mean, or_none, overall
 from elicitlab.results import Row, Sample, Segment
 
 FEWEST_SHOWN = 5
@@ -20,8 +20,8 @@ def rows(results: ArmResults, segments: Sequence[Segment]) -> list[Row]:
     """The headline, less the segments that nobody is in, and then each of several steps."""
     samples = _masked(results.samples.where(MEASURED), segments)
     baseline = overall(samples.baseline)
-    changes = np.where(baseline[:, None] == 0, np.nan, in_percent(samples.value, samples.baseline))
-    numbers = mean(samples.users), baseline, overall(samples.value), *estimate(changes)
+    changes = np.where(baseline == 0, np.nan, change(samples.value, samples.baseline))
+    numbers = mean(samples.users), baseline, overall(samples.value), *changes
     names = "users", "baseline", "value", "change_pct", "ci_low", "ci_high", "p_value"
     table = samples.cells.with_columns(
         *(

@@ -83,11 +83,42 @@ def in_percent(value: Float64Array, reference: Float64Array, signs: ArrayLike = 
     Equal values give exactly 0, even if both are 0. Any other change from 0 is undefined.
     """
     differences = value - reference
+    # Sums over other segments are taken in another order, which moves their last digits.
+    differences[np.abs(differences) <= 1e-12 * np.abs(reference)] = 0
     whole = np.abs(overall(np.where(np.isnan(differences), np.nan, reference)))
     with np.errstate(divide="ignore", invalid="ignore"):
         equal = np.where(overall(np.abs(differences)) == 0, 0, np.nan)
         scale = np.where(whole > 0, 100 / whole, equal) * signs
     return np.asarray(differences * scale[..., None] + 0.0)  # the sum turns −0 into 0
+
+
+def change(
+    value: Float64Array, reference: Float64Array, signs: ArrayLike = 1, alpha: float = ALPHA
+) -> Estimate:
+    """`in_percent`, estimated. The p-value is that of the paired differences.
+
+    Other users would also have another reference, so with batches the interval is Fieller's for a
+    ratio: all g at which the differences, less g percent of the reference, could have a mean of 0.
+    """
+    gains = in_percent(value, reference, signs)
+    plain = estimate(gains, alpha)
+    if gains.shape[-1] == 1:
+        return plain
+    with np.errstate(divide="ignore", invalid="ignore"):
+        relative = reference / overall(reference)[..., None]
+        variance, _, freedom = uncertainty(gains)
+        above, below = (uncertainty(gains - g * relative).variance for g in (100, -100))
+        t_squared = stdtrit(freedom, 1 - alpha / 2) ** 2
+        # The variance is a parabola in g, so the interval's ends solve a·g² − 2b·g + c = 0.
+        a = 1 - t_squared * (above + below - 2 * variance) / 20_000
+        b = plain.mean + t_squared * (above - below) / 400
+        root = np.sqrt(b * b - a * (plain.mean**2 - t_squared * variance))
+        low, high = (b - root) / a, (b + root) / a
+    # Where the reference itself is hardly shown to be above 0, that interval has no useful ends.
+    is_bounded = (a > 0.25) & (low < plain.mean) & (plain.mean < high)
+    return plain._replace(
+        low=np.where(is_bounded, low, plain.low), high=np.where(is_bounded, high, plain.high)
+    )
 
 
 def holm(p_values: Float64Array) -> Float64Array:

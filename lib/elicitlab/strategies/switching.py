@@ -6,6 +6,7 @@ from pydantic import Field
 from elicitlab.arrays import IndexArray, mask_of
 from elicitlab.components import Capabilities
 from elicitlab.metrics.prediction import errors, ndcg_by_user
+from elicitlab.questions import ResponseLog
 from elicitlab.strategies.base import STRATEGIES, Strategy
 from elicitlab.strategies.committee import USUAL_MEMBERS, Members
 from elicitlab.strategies.view import View
@@ -47,7 +48,9 @@ class Switching(Strategy):
         winner.interview(view, users[each * len(self.members) :], count)
 
     def _merit(self, view: View, users: IndexArray) -> float:
-        answers = view.log.new_ratings(view.known, mask_of(users, view.known.n_users))
+        answers = ResponseLog((view.responses,)).new_ratings(
+            view.known, mask_of(users, view.known.n_users)
+        )
         shown = int(view.shown(users).sum())
         if not (shown and len(answers)):
             return 0
