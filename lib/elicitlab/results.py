@@ -5,9 +5,9 @@ repeats. What is undefined is `null`.
 """
 
 from datetime import datetime
-from typing import Any, Literal, get_args
+from typing import Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Effect = Literal["total", "learning"]
 SharedGroup = Literal["all", "active"]
@@ -275,6 +275,15 @@ class Sample(Record):
         None, description="In a sign-up, each repeat's value as each batch of users would make it"
     )
     baseline_batches: list[list[float | None]] | None = None
+
+    @model_validator(mode="after")
+    def _one_shape(self) -> Self:
+        tables = [each or [] for each in (self.batches, self.baseline_batches)]
+        widths = {len(row) for table in tables for row in table}
+        repeats = {len(self.values), len(self.baselines), *map(len, tables if widths else [])}
+        if len(repeats) > 1 or len(widths) > 1 or 0 in widths:
+            raise ValueError("its lists differ in length; give the results as they were written")
+        return self
 
 
 class Difference(Record):

@@ -43,3 +43,11 @@ def test_what_has_no_results_is_refused(admin, team):
     assert [reply.status_code for reply in replies] == [409, 404, 422, 422]
     assert compare(admin.as_member(admin.new_project()), done, done).status_code == 404
     assert compare(admin.as_member(team.project, "read"), done, done).status_code == 200
+
+
+def test_samples_of_uneven_length_are_refused(team):
+    cell = {"strategy": "a", "group": "active", "metric": "ndcg", "effect": "learning"}
+    sample = cell | {"values": [1, 1], "baselines": [1, 1], "batches": [[1, 1], [1]]}
+    side = {"spec": {}, "samples": [sample]}
+    reply = team.post("/v1/comparisons", json={"a": side, "b": side})
+    assert reply.status_code == 422 and "differ in length" in reply.text

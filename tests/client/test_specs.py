@@ -6,7 +6,7 @@ import pytest
 
 from elicitlab.client import Refusal, load_spec
 from elicitlab.client.specs import as_json, externals, parse_spec
-from elicitlab.client.syntax import to_yaml
+from elicitlab.syntax import to_yaml
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -136,7 +136,10 @@ def test_the_javascript_reader_agrees_with_the_engine(case, tmp_path):
         const [file, users] = JSON.parse(readFileSync("given.json"));
         console.log(JSON.stringify(users.map(({{ answers, attributes }}) => {{
             const history = [];
-            for (let s; (s = nextScreen(file, history)); ) history.push({{ ...s, answers }});
+            for (let s; (s = nextScreen(file, history)); ) {{
+                const own = Object.entries(answers).filter(([id]) => s.shown.includes(id));
+                history.push({{ ...s, answers: Object.fromEntries(own) }});
+            }}
             return [history.map((s) => s.shown), recommend(file, history, 10, attributes)];
         }})));
     """
@@ -144,6 +147,18 @@ def test_the_javascript_reader_agrees_with_the_engine(case, tmp_path):
         [program("node"), "--input-type=module", "-e", script], cwd=tmp_path
     )
     assert json.loads(printed) == [[user["screens"], user["list"]] for user in users]
+
+
+@pytest.mark.parametrize(
+    "answers", ['{"1": "like"}', '{"1": 5}', '{"2": "liked"}', '["1"]', "null"]
+)
+def test_the_javascript_reader_refuses_answers_that_it_would_ignore(answers):
+    script = f"""
+        import {{ nextScreen }} from "{READER.as_uri()}";
+        nextScreen({{ stages: [] }}, [{{ shown: ["1"], answers: {answers} }}]);
+    """
+    command = [program("node"), "--input-type=module", "-e", script]
+    assert 'must map ids of ["1"]' in subprocess.run(command, capture_output=True, text=True).stderr
 
 
 def test_a_trees_cap_holds_and_its_branches_are_used():

@@ -182,3 +182,10 @@ def test_the_first_papers_large_gain_is_shown_not_to_be_learning(real_data):
     papers_view = summarise(ResultsIndex(results)).details[-1]
     *_, learning, total = (float(cell.text[:-1]) for cell in papers_view.rows["highest_predicted"])
     assert total > 30 and learning < 2
+
+
+def test_each_segment_of_an_attribute_has_its_gain():
+    results = shape("signup")
+    text = to_markdown(results).partition("Gain by attribute")[2]
+    segments = [segment for segment in results.segments if segment.is_attribute]
+    assert segments and all(f"{each.dimension} {each.value}" in text for each in segments)

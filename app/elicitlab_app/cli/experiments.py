@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-_COLUMNS = ("id", "created (UTC)", "status", "verdict", "labels")
+_COLUMNS = ("id", "created (UTC)", "dataset", "status", "verdict", "labels")
 
 
 @commands.command("list")
@@ -98,6 +98,7 @@ def _cells(experiment: "Experiment") -> list[str | None]:
     return [
         experiment.id,
         f"{experiment.created_at:%Y-%m-%d %H:%M}",
+        experiment.spec["dataset"],
         experiment.status + progress,
         experiment.verdict,
         " ".join(map("=".join, experiment.labels.items())),

@@ -9,11 +9,11 @@ from pydantic_core import to_json
 
 from elicitlab.api import Dataset
 from elicitlab.client.specs import externals
-from elicitlab.client.syntax import to_yaml
 from elicitlab.errors import Refusal, unknown
 from elicitlab.models import RECOMMENDERS
 from elicitlab.protocols import PROTOCOLS
 from elicitlab.strategies import STRATEGIES
+from elicitlab.syntax import to_yaml
 from elicitlab_app.actions import datasets, experiments
 from elicitlab_app.guard import CurrentCaller, needs
 from elicitlab_app.pages import faults, pasted_spec, spec_form

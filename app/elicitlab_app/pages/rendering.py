@@ -10,7 +10,6 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 
-from elicitlab.client.syntax import to_yaml
 from elicitlab.errors import Refusal
 from elicitlab.report import charts, wording
 from elicitlab.report.html import TEMPLATES
@@ -35,7 +34,7 @@ def _templates(prefix: str) -> Environment:
     """Links begin with `prefix`."""
     loaders = [PackageLoader("elicitlab_app.pages"), PackageLoader("elicitlab.report")]
     templates = TEMPLATES.overlay(loader=ChoiceLoader(loaders))
-    filters = {"short": shortened, "split_code": _CODE.split, "yaml": to_yaml}
+    filters = {"short": shortened, "split_code": _CODE.split}
     templates.filters = templates.filters | filters
     helpers = {"prefix": prefix, "wording": wording, "random_key": secrets.token_hex}
     templates.globals = {**templates.globals, **helpers}

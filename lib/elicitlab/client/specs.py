@@ -12,10 +12,10 @@ from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from elicitlab.client.errors import as_refusal
-from elicitlab.client.syntax import Malformed, parse_json, parse_yaml
 from elicitlab.errors import Refusal
 from elicitlab.questionnaire import Questions
 from elicitlab.results import Reference, Results
+from elicitlab.syntax import Malformed, parse_json, parse_yaml
 
 SpecSource: TypeAlias = Mapping[str, Any] | str | PathLike[str]
 ResultsSource: TypeAlias = Results | str | PathLike[str]
@@ -79,11 +79,12 @@ def as_json(spec: Mapping[str, Any]) -> bytes:
 
 
 def load_reference(source: ResultsSource, field: str | None = None) -> Reference:
-    """What a gate or a comparison needs of some results, or of a `results.json`."""
+    """What a gate or a comparison needs of some results, a `results.json`, or its folder."""
     if isinstance(source, Results):
         return Reference(spec=source.spec, samples=source.samples, origin=source.origin)
     try:
-        return Reference.model_validate_json(Path(source).read_bytes())
+        path = Path(source, "results.json") if Path(source).is_dir() else Path(source)
+        return Reference.model_validate_json(path.read_bytes())
     except OSError as error:
         raise Refusal(f"cannot read {source}: {error.strerror}", field=field) from None
     except ValidationError:

@@ -96,7 +96,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """A row for each arm, by its name."""
+    """Rows by their names, which are those of arms unless `of` says otherwise."""
 
     title: str
     columns: Sequence[Column]
@@ -104,6 +104,7 @@ class Table:
     note: Words
     glossary: dict[str, str] = field(default_factory=dict)
     """For formats with room to spare."""
+    of: str = "strategy"
 
 
 @dataclass(frozen=True)

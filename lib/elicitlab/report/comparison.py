@@ -36,7 +36,7 @@ def comparison_to_terminal(comparison: RunComparison) -> RenderableType:
 def _figures(comparison: RunComparison) -> Iterator[RenderableType]:
     learning = [each for each in comparison.differences if each.effect == "learning"]
     if not learning:
-        yield _text("A and B have no strategy and metric in common, so no figure is compared.")
+        yield _text("A and B have no strategy and metric in common. Strategies match by name.")
         return
     whole = [each for each in learning if each.segment is None]
     for lead in (each for each in whole if each.metric == comparison.lead_metric):
@@ -64,7 +64,7 @@ def _conclusion(lead: Difference) -> Text:
     elif lead.value == lead.reference:
         verb, colour = "equals", ""
     elif lead.ci_low is None:
-        verb, colour = "may differ by chance from", "yellow"
+        verb, colour = "has other splits or data than", "yellow"
     else:
         verb, colour = {
             1: ("is better than", "green"),

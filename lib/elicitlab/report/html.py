@@ -1,8 +1,5 @@
 """The report: one file that needs no network."""
 
-from functools import partial
-
-import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from elicitlab.questionnaire import Questionnaire
@@ -15,6 +12,7 @@ from elicitlab.report.index import ResultsIndex
 from elicitlab.report.summary import summarise
 from elicitlab.report.wording import EFFECT_MEANINGS, meaning
 from elicitlab.results import GROUPS, Results
+from elicitlab.syntax import to_yaml
 
 TEMPLATES = Environment(
     loader=PackageLoader("elicitlab.report"),
@@ -25,9 +23,7 @@ TEMPLATES = Environment(
 )
 TEMPLATES.tests["code"] = lambda word: isinstance(word, Code)
 TEMPLATES.tests["table"] = lambda block: isinstance(block, Table)
-TEMPLATES.filters["yaml"] = partial(
-    yaml.safe_dump, sort_keys=False, allow_unicode=True, default_flow_style=None
-)
+TEMPLATES.filters["yaml"] = to_yaml
 TEMPLATES.globals["charts"] = charts
 
 

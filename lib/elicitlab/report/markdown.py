@@ -61,7 +61,7 @@ def _table(table: Table) -> str:
     titles = [f"{c.scope}: **{c.title}**" if c.scope else c.title for c in table.columns]
     first = next(iter(table.rows.values()))
     sides = [":--" if cell.bar else "--:" for cell in first]
-    lines = [line(["strategy", *titles]), line([":--", *sides])]
+    lines = [line([table.of, *titles]), line([":--", *sides])]
     for arm, row in table.rows.items():
         lines.append(line([_text(say("{}", Code(arm))), *map(_cell, row)]))
     return "\n\n".join([f"**{table.title}**", "\n".join(lines), _text(table.note)]).strip()

@@ -59,7 +59,7 @@ def _cell(cell: Cell) -> Text:
 
 def _table(block: Table) -> Iterator[RenderableType]:
     grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    grid.add_column("strategy", overflow="fold")
+    grid.add_column(block.of, overflow="fold")
     for n, column in enumerate(block.columns):
         lines = [*column.scope.split(", "), column.title] if column.scope else [column.title]
         cells = [row[n] for row in block.rows.values()]

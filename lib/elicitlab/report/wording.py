@@ -12,7 +12,7 @@ GROUP_NAMES: dict[Group, str] = {
     "active": "active users",
     "solicitees": "users who were asked",
     "respondents": "users who answered",
-    "solicitees_less_respondents": "users asked in vain",
+    "solicitees_less_respondents": "users who were asked and gave no answer",
     "all_less_respondents": "users with no answer",
 }
 GROUP_MEANINGS: dict[Group, str] = {
@@ -28,7 +28,7 @@ ITEM_GROUP_NAMES: dict[Group, str] = {
     "active": "new items",
     "solicitees": "items asked about",
     "respondents": "items that got a rating",
-    "solicitees_less_respondents": "items asked about in vain",
+    "solicitees_less_respondents": "items that asked and got no rating",
     "all_less_respondents": "items with no rating",
 }
 EFFECT_MEANINGS: dict[str, str] = {

@@ -4,16 +4,24 @@
 // added, such as {"318": "liked", "356": "disliked"}. A tap, a preferred item and a picked tag are
 // "liked". Leave out what the user did not know or choose.
 
-const response = (screen, id) => (Object.hasOwn(screen?.answers ?? {}, id) ? screen.answers[id] : "unknown");
+const RESPONSES = ["liked", "disliked", "unknown"];
+const response = (screen, id) => (screen && Object.hasOwn(screen.answers, id) ? screen.answers[id] : "unknown");
 
-/** The next screen as {stage, kind, shown}, or null when the interview is over. */
+function check({ shown, answers }) {
+  const fits = ([id, said]) => shown.includes(id) && RESPONSES.includes(said);
+  if (answers && Object.entries(answers).every(fits)) return;
+  throw new Error(`answers must map ids of ${JSON.stringify(shown)} to ${RESPONSES.join(" or ")}, not ${JSON.stringify(answers)}`);
+}
+
+/** The next screen as {stage, kind, shown, at_most}, or null when the interview is over. */
 export function nextScreen({ stages }, history) {
+  history.forEach(check);
   for (const [stage, { ask, shown, screens, nodes }] of stages.entries()) {
     const done = history.filter((screen) => screen.stage === stage).length;
     let skip = done;
     for (let node = nodes[0]; node && done < screens; ) {
       const own = node.ask.slice(skip * shown, (skip + 1) * shown);
-      if (own.length) return { stage, kind: ask.kind, shown: own };
+      if (own.length) return { stage, kind: ask.kind, shown: own, at_most: ask.at_most ?? null };
       skip -= Math.ceil(node.ask.length / shown);
       const asked = history.find((screen) => screen.stage === node.on_stage && screen.shown.includes(node.on));
       node = nodes[node.next[response(asked, node.on)]];
@@ -24,6 +32,7 @@ export function nextScreen({ stages }, history) {
 
 /** The ids of the best items. `attributes` holds what you know of the user, such as {country: "DE"}. */
 export function recommend({ recommender: model }, history, count = 10, attributes = {}) {
+  history.forEach(check);
   const observed = Object.entries(model.attributes).flatMap(([name, bands]) => {
     const own = bands.find((band) => holds(band, attributes[name] ?? null)) ?? bands.find(takesOthers);
     return bands.filter((band) => band.index !== null).map((band) => ({ ...band, value: band === own, own_items: [] }));

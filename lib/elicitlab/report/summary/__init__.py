@@ -24,6 +24,7 @@ def summarise(index: ResultsIndex, questionnaire: Questionnaire | None = None) -
         questions=questions.winning(index, questionnaire),
         details=[
             *others,
+            *tables.by_attribute(index),
             *gates.every_gate(index),
             *notes.other_harms(index),
             *tables.papers_view(index),

@@ -1,6 +1,7 @@
 """The summary's tables: a bar for each strategy, and the figures that the papers report."""
 
 from collections.abc import Callable, Iterator
+from operator import attrgetter
 
 from elicitlab.report.blocks import Bar, Cell, Code, Column, Table, Tone, Words, say
 from elicitlab.report.index import ResultsIndex
@@ -47,12 +48,35 @@ def gains(index: ResultsIndex) -> Table:
     )
 
 
+def by_attribute(index: ResultsIndex) -> Iterator[Table]:
+    """The best arm's gain in each segment of the users file's columns that the spec names."""
+    if not (best := index.results.recommendation.best):
+        return
+    cell = attrgetter("strategy", "group", "metric", "effect")
+    rows = {
+        index.segment_name(row.segment): [
+            Cell(" ".join(with_margin(index.gain(row))).strip()),
+            Cell(f"{row.users:,.0f}"),
+        ]
+        for row in index.headline
+        if row.segment and index.segments[row.segment].is_attribute and cell(row) == cell(best)
+    }
+    if rows:
+        counted = "items" if index.is_about_items else "users"
+        note = say("Of {}, at its full length.", Code(best.strategy))
+        yield Table(
+            "Gain by attribute", [Column("gain"), Column(counted)], rows, note, of="segment"
+        )
+
+
 def _gains_note(index: ResultsIndex, rows: list[Row]) -> Words:
     metric, note = index.results.lead_metric, say("")
     if index.results.sweep == "recommender":
         note += say("Each gain is over that recommender's own start. ")
     if index.sign(metric) < 0:
         note += say("A lower {} is a gain. ", Code(metric))
+    if not index.has_patience:
+        note += say("Answered is the share of screens on which a user rated or chose anything. ")
     if any(row.round for row in rows):
         note += say(f"A strategy that gains more with fewer {index.round_name}s is cut short. ")
     if any(row.strategy in index.held_back for row in rows):
