@@ -246,6 +246,7 @@ class TestPatience:
         results = signup(strategies=["informative"], questions=20, behaviour=behaviour)
         (cost,) = results.costs
         assert 0 < cost.best_length < 20
+        assert {harm.group for harm in results.harms} == {"active"}
         assert row(results).change_pct < 0 < row(results, round=cost.best_length).change_pct
         assert (results.recommendation.strategy, results.recommendation.length) == (
             "informative",

@@ -16,7 +16,7 @@ from elicitlab.data.population import Population
 from elicitlab.experiment.plan import Runner, Slot, outcomes, plan, with_other_noise
 from elicitlab.experiment.prepare import prepare_gates
 from elicitlab.metrics import METRICS
-from elicitlab.results import Data, GateResult, Reference, Results, Tuning
+from elicitlab.results import SHARED_GROUPS, Data, GateResult, Reference, Results, Tuning
 from elicitlab.simulation.records import Outcome
 from elicitlab.simulation.unit import Unit, population_of
 from elicitlab.spec import Gate, Spec
@@ -62,7 +62,9 @@ def run_experiment(
     }
     deciding_pairs = list(comparisons.comparisons(listed, at_best, spec.sweep))
     rounds = arms[0].rounds
-    evidence = Evidence(listed, spec.sweep, infos, lead, all_rows, deciding_pairs, rounds, lengths)
+    # Those who left before any answer score 0 by assumption, which is no finding.
+    telling = [r for r in all_rows if r.group in SHARED_GROUPS or spec.behaviour.leavers == "keep"]
+    evidence = Evidence(listed, spec.sweep, infos, lead, telling, deciding_pairs, rounds, lengths)
     return Results(
         **evidence.conclusions(),
         **described,
