@@ -135,7 +135,7 @@ def run_out_of_connections(site, submit):
     limit_connections(site, 1)
     ended = site.http.status(id, wait=60)
     site.postgres.execute("ALTER ROLE worker CONNECTION LIMIT -1")
-    assert ended["status"] == "succeeded"
+    assert ended["status"] == "succeeded", (ended["status"], ended["error"])
 
 
 def empty(file):
