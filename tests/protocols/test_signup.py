@@ -183,8 +183,9 @@ class TestKinds:
     def test_tags_are_run_again_at_each_end_of_the_plausible_noise(self):
         results = signup(strategies=[{"type": "popularity", "ask": "tags"}, "random"], questions=1)
         low, high = results.sensitivity
-        assert low.gain_pct > row(results, strategy="popularity").change_pct > high.gain_pct
-        assert low.same_ranking
+        tags, rival = (row(results, strategy=s).change_pct for s in ("popularity", "random"))
+        assert low.gain_pct > rival > tags > high.gain_pct
+        assert (low.same_ranking, high.same_ranking) == (False, True)
 
     @pytest.mark.parametrize(
         ("spec", "words"),
