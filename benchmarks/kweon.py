@@ -72,7 +72,7 @@ def ndcg(ratings, training, users, questions, spared):
     test_set = TestSet(truth, -np.inf, CUTOFF, training.features, training.scale, training.ties)
     ranking = Ranking(CUTOFF, [view.excluded], training.catalogue, training.ties)
     (lists,) = model.fold_in(view.log).top(test_set.users, ranking)
-    values = METRICS["ndcg"].measure(Lists(test_set, lists, Known.of(training.known), None))
+    values = METRICS["ndcg"].measure(Lists(test_set, lists, lambda: Known.of(training.known), None))
     return values.sum() / len(users)  # a user with no like left scores 0
 
 

@@ -151,7 +151,7 @@ def our_metrics():
 
     def measure():
         lists = Lists(
-            TestSet(test, 3, 10, None, None, None), listed, Known.of(replace(known)), None
+            TestSet(test, 3, 10, None, None, None), listed, lambda: Known.of(replace(known)), None
         )
         coverage = METRICS["coverage"].measure(np.bincount(listed.ravel(), minlength=known.n_items))
         return [*(np.nanmean(METRICS[name].measure(lists)) for name in SHARED_METRICS), coverage]

@@ -95,7 +95,9 @@ def metrics(dataset):
 
     def measure(metric):
         test_set = Evaluator(scenario, unit, 0).test_set
-        return metric.measure(Lists(test_set, seen.lists[0], Known.of(known), seen.predicted))
+        return metric.measure(
+            Lists(test_set, seen.lists[0], lambda: Known.of(known), seen.predicted)
+        )
 
     for name in spec.metrics:
         if isinstance(METRICS[name], UserMetric):

@@ -79,7 +79,7 @@ def measure(metric, lists, test, *, known=None, cutoff=10, of_items=None, predic
     test_set = TestSet(ratings(test, items), 3, cutoff, described, Scale(1, 5), ties)
     profiles = ratings(known or [{}] * len(test), items)
     judged = Lists(
-        test_set, padded(lists, cutoff), Known.of(profiles), np.array(predicted, np.float32)
+        test_set, padded(lists, cutoff), lambda: Known.of(profiles), np.array(predicted, np.float32)
     )
     return METRICS[metric].measure(judged).tolist()
 

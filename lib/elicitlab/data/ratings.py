@@ -14,6 +14,7 @@ from elicitlab.memo import cached
 LOWEST, MIDDLE, HIGHEST = 1.0, 3.0, 5.0
 BINS = 11
 """Enough to tell apart the values of whole stars, of half stars and of 0 to 10."""
+_STEPS_OF_A_SEARCH = 16
 
 SparseArray: TypeAlias = "csr_array[np.float32, tuple[int, int]]"
 
@@ -60,6 +61,10 @@ class Ratings:
         counts = np.zeros(self.n_items, np.int64)
         _count(self.items, counts)
         return counts
+
+    @cached
+    def mean(self) -> np.float32:
+        return np.float32(self.values.mean(dtype=np.float64) if len(self) else MIDDLE)
 
     @cached
     def histograms(self) -> Int64Array:
@@ -122,6 +127,9 @@ class Ratings:
 
     def locate(self, users: IndexArray, lists: IndexArray) -> Int64Array:
         """The position of `users[n]`'s rating of each item in `lists[n]`, or -1."""
+        runs = users[np.diff(users, prepend=-1) != 0]
+        if self.sizes[runs].sum() + self.n_items < _STEPS_OF_A_SEARCH * lists.size:
+            return self.profiles.locate(users, lists, self.n_items)  # it passes each profile once
         found = np.empty(lists.shape, np.int64)
         _search(self.profiles, users, lists, found)
         return found

@@ -124,7 +124,7 @@ def _test(evaluator: Evaluator, observation: Observation, known: KnownRatings, s
         predicted = population.scale.from_stars(observation.predicted)
         pairs = population.pairs(test_set.ratings.users, test_set.ratings.items)
         yield "predictions", pairs.with_columns(predicted=predicted)
-    values = evaluator.measure(observation, known.counted(step, evaluator.arrived))
+    values = evaluator.measure(observation, lambda: known.counted(step, evaluator.arrived))
     for effect, lists, by_metric in zip(EFFECTS, observation.lists, values, strict=True):
         rows, ranks = np.nonzero(lists != NO_ITEM)
         listed = population.pairs(test_set.users[rows], lists[rows, ranks])

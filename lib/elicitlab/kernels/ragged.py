@@ -32,10 +32,11 @@ class Ragged(NamedTuple):
     @staticmethod
     def of_lists(lists: IndexArray, owners: IndexArray, rows: int) -> "Ragged":
         """From padded lists, one for each of `owners`."""
-        lists = lists[np.argsort(owners)]
-        sizes = np.zeros(rows, np.int64)
-        sizes[np.sort(owners)] = np.count_nonzero(lists != NO_ITEM, axis=1)
-        return Ragged(starts_of(sizes), lists[lists != NO_ITEM])
+        order, sizes = np.argsort(owners), np.zeros(rows, np.int64)
+        lists = lists.take(order, axis=0)
+        listed = lists != NO_ITEM
+        sizes[owners[order]] = listed.sum(axis=1, dtype=np.int32)
+        return Ragged(starts_of(sizes), lists.ravel() if listed.all() else lists[listed])
 
     def row(self, row: int) -> IndexArray:
         return self.members[self.starts[row] : self.starts[row + 1]]
@@ -56,7 +57,7 @@ class Ragged(NamedTuple):
 
     @property
     def sizes(self) -> Int64Array:
-        return np.diff(self.starts)
+        return self.starts[1:] - self.starts[:-1]
 
     @property
     def owners(self) -> IndexArray:
@@ -104,8 +105,9 @@ def _locate(
 ) -> None:
     for n in range(len(rows)):
         start, stop = ragged.starts[rows[n]], ragged.starts[rows[n] + 1]
-        for at in range(*span(ragged, rows[n])):
-            place[np.uint32(ragged.members[at])] = at
+        if n == 0 or rows[n] != rows[n - 1]:
+            for at in range(*span(ragged, rows[n])):
+                place[np.uint32(ragged.members[at])] = at
         for rank in range(lists.shape[1]):
             # What other rows left in `place` lies outside this span. Its last is for `NO_ITEM`.
             at = place[lists[n, rank]]

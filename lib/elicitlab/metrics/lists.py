@@ -85,9 +85,13 @@ class Lists:
     test_set: TestSet
     items: IndexArray
     """`test_set.users` × the cutoff."""
-    counts: Known
+    get_counts: Callable[[], Known]
     predicted: Float32Array
     """One for each test rating, if a metric needs them."""
+
+    @cached
+    def counts(self) -> Known:
+        return self.get_counts()
 
     @cached
     def known(self) -> Ratings:
@@ -99,8 +103,7 @@ class Lists:
 
     @cached
     def _places(self) -> Int64Array:
-        relevant = self.test_set.relevant
-        return relevant.profiles.locate(self.test_set.users, self.items, relevant.n_items)
+        return self.test_set.relevant.locate(self.test_set.users, self.items)
 
     @cached
     def hits(self) -> Selection:

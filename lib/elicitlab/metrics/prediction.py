@@ -35,10 +35,11 @@ def errors(ratings: Ratings, predicted: Float32Array) -> Float32Array:
 def ndcg_by_user(ratings: Ratings, predicted: Float32Array, ties: IndexArray) -> Float64Array:
     discounts = 1 / np.log2(np.arange(len(ratings)) - ratings.starts[ratings.users] + 2)
 
-    def dcg(*order: Float32Array | IndexArray) -> Float64Array:
-        return ratings.sum_by_user(ratings.values[np.lexsort((*order, ratings.users))] * discounts)
-
-    return ratio(dcg(ties[ratings.items], -predicted), dcg(-ratings.values))
+    in_order = ratings.values[np.lexsort((ties[ratings.items], -predicted, ratings.users))]
+    # Set apart by user, all ratings take one plain sort, which is far quicker than `lexsort`.
+    offsets = ratings.users * 2.0 * HIGHEST
+    ideal = offsets - np.sort(offsets - ratings.values)
+    return ratio(*(ratings.sum_by_user(each * discounts) for each in (in_order, ideal)))
 
 
 def _mean_error(lists: Lists, power: int) -> Float64Array:

@@ -107,7 +107,7 @@ class Spliced(Model):
         return scores
 
     def scores_of(self, ratings: Ratings) -> Float32Array:
-        scores, other = np.empty(len(ratings), np.float32), self.others[ratings.users]
+        scores, other = np.empty(len(ratings), np.float32), self.others.repeat(ratings.sizes)
         for model, own in (self.model, ~other), (self.other_model, other):
             if own.any():
                 scores[own] = model.scores_of(ratings.where(own))

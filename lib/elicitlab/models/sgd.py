@@ -8,7 +8,7 @@ from pydantic import Field
 
 from elicitlab.arrays import Float32Array, IndexArray, Int64Array
 from elicitlab.components import Need
-from elicitlab.data.ratings import MIDDLE, Ratings
+from elicitlab.data.ratings import Ratings
 from elicitlab.errors import Refusal
 from elicitlab.interrupts import checkpoint
 from elicitlab.kernels import kernel
@@ -21,6 +21,8 @@ from elicitlab.resources import Resources, Sizes
 from elicitlab.seeds import stream
 
 _AHEAD = 12
+_CACHED_NUMBERS = 1 << 17
+"""So many factors stay in a core's own cache, where fetching them ahead only costs time."""
 _PILES = 2048
 """So many that a user's ratings seldom follow each other, and so must wait for each other."""
 
@@ -52,9 +54,7 @@ class Sgd(Factorisation):
 
     def prior(self, factors: Factors, known: Ratings) -> Float32Array:
         """No taste and no bias, which is where the penalty pulls every user."""
-        return np.append(
-            np.zeros(self.factors, np.float32), np.array([_mean(known), 1], np.float32)
-        )
+        return np.append(np.zeros(self.factors, np.float32), np.array([known.mean, 1], np.float32))
 
     def user_loss(self, factors: Factors, known: Ratings) -> UserLoss:
         errors = factors.scores_of(known) - known.values
@@ -63,7 +63,7 @@ class Sgd(Factorisation):
     def factorise(self, known: Ratings, seed: int) -> Factors:
         users, items = self.initial(known, seed, spread=0.1)
         user_bias, item_bias = (np.zeros(len(rows), np.float32) for rows in (users, items))
-        mean = _mean(known)
+        mean = known.mean
         visits = _shuffled(known, seed)
         visits["value"] -= mean
         rate = np.float32(self.learning_rate)
@@ -78,10 +78,6 @@ class Sgd(Factorisation):
             np.column_stack([users[:, : self.factors], user_bias + mean, np.ones_like(user_bias)]),
             np.column_stack([items[:, : self.factors], np.ones_like(item_bias), item_bias]),
         )
-
-
-def _mean(known: Ratings) -> np.float32:
-    return np.float32(known.values.mean(dtype=np.float64) if len(known) else MIDDLE)
 
 
 def _shuffled(known: Ratings, seed: int) -> _Visits:
@@ -132,14 +128,17 @@ def _epoch(
     width: Width,
 ) -> None:
     decays = fill(decay, width)
+    fetches_ahead = users.size + items.size > _CACHED_NUMBERS
     for n in range(len(visits)):
-        coming = visits[min(n + _AHEAD, len(visits) - 1)]
-        prefetch(users, coming["user"], width)
-        prefetch(items, coming["item"], width)
+        if fetches_ahead:
+            coming = visits[min(n + _AHEAD, len(visits) - 1)]
+            prefetch(users, coming["user"], width)
+            prefetch(items, coming["item"], width)
         u, i = visits[n]["user"], visits[n]["item"]
         p, q = load(users, u, width), load(items, i, width)
-        step = rate * (visits[n]["value"] - user_bias[u] - item_bias[i] - dot(p, q))
-        user_bias[u] = decay * user_bias[u] + step
-        item_bias[i] = decay * item_bias[i] + step
+        of_user, of_item = user_bias[u], item_bias[i]
+        step = rate * (visits[n]["value"] - of_user - of_item - dot(p, q))
+        user_bias[u] = decay * of_user + step
+        item_bias[i] = decay * of_item + step
         store(users, u, axpy(step, q, multiply(decays, p)))
         store(items, i, axpy(step, p, multiply(decays, q)))

@@ -1,10 +1,12 @@
 """Tests a model under both effects, and sets it against the baseline on the same users."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from elicitlab.arrays import NO_ITEM, BoolArray, Float64Array
+from elicitlab.data.ratings import Ratings
 from elicitlab.interrupts import checkpoint
 from elicitlab.kernels.ragged import Ragged
 from elicitlab.kernels.ranking import Ranking
@@ -25,7 +27,7 @@ class Evaluator:
     def __init__(self, scenario: Scenario, baseline: Unit, round: int) -> None:
         self.scenario, self.round, population = scenario, round, scenario.population
         self.metrics = [METRICS[name] for name in baseline.metrics]
-        self.arrived, self._is_test = scenario.arrived(round), scenario.test(round)
+        self._is_test = scenario.test(round)
         self.test_set = TestSet(
             population.ratings.where(self._is_test),
             population.threshold(baseline.relevant_above),
@@ -58,16 +60,16 @@ class Evaluator:
         users, log = self.test_set.users, known.responses(step)
         if unit.strategy is None:
             observation = unasked = self.observe(model, known.elicited(step))
-            values = self.measure(observation, Known.of(self.arrived))
+            values = self.measure(observation, lambda: Known.of(self.arrived))
             segments = groups.segment_members(unit.segments, self.scenario, self.arrived)
             trace.baseline_metrics.append(BaselineMetrics(values, segments[:, users]))
         else:
             unasked = baseline.evaluations[self.round].observation
-            changed = log.solicitees(self.arrived.n_users) if unit.update == "fold_in" else None
+            changed = log.solicitees(known.ratings.n_users) if unit.update == "fold_in" else None
             observation = self.observe(model, known.elicited(step), changed, unasked)
             if unit.behaviour.leavers == "lost":
                 observation.lists[:, trace.interviews[-1].leaves_at[users] <= step] = NO_ITEM
-            values = self.measure(observation, known.counted(step, self.arrived))
+            values = self.measure(observation, lambda: known.counted(step, self.arrived))
 
         of_baseline = baseline.baseline_metrics[self.round]
         in_detail = not self.scenario.is_signup or step in (0, unit.screens)
@@ -102,11 +104,13 @@ class Evaluator:
             predicted = model.scores_of(self.test_set.ratings)
         return Observation(lists, predicted)
 
-    def measure(self, observation: Observation, known: Known) -> Float64Array:
+    def measure(self, observation: Observation, known: Callable[[], Known]) -> Float64Array:
         """`EFFECTS` × metrics × tested users."""
         values = np.full((2, len(self.metrics), len(self.test_set.users)), np.nan)
         total = Lists(self.test_set, observation.lists[0], known, observation.predicted)
-        learning = replace(total, items=observation.lists[1], counts=Known.of(self.arrived))
+        learning = replace(
+            total, items=observation.lists[1], get_counts=lambda: Known.of(self.arrived)
+        )
         for n, metric in enumerate(self.metrics):
             checkpoint()
             if isinstance(metric, UserMetric):
@@ -114,6 +118,10 @@ class Evaluator:
                 if metric.of_lists:
                     values[1, n] = metric.measure(learning)
         return values
+
+    @cached
+    def arrived(self) -> Ratings:
+        return self.scenario.arrived(self.round)
 
     @cached
     def _profiles(self) -> Ragged:

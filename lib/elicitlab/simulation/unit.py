@@ -106,7 +106,7 @@ class Unit(Parameters):
 
     def ties(self, population: Population) -> IndexArray:
         """Each item's place in the order that settles equal scores."""
-        return stream(self.shared_seed, "ties").permutation(len(population.items)).astype(np.int32)
+        return _ties(self.shared_seed, len(population.items))
 
     def training_data(
         self, population: Population, known: Ratings, catalogue: BoolArray
@@ -126,6 +126,11 @@ class Unit(Parameters):
             derive(self.shared_seed, "models"),
             self.protocol.hide,
         )
+
+
+@lru_cache(maxsize=4)
+def _ties(seed: int, items: int) -> IndexArray:
+    return stream(seed, "ties").permutation(items).astype(np.int32)
 
 
 @lru_cache(maxsize=2)

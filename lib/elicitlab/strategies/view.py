@@ -107,15 +107,15 @@ class View(Memo):
         sizes = listed.sum(axis=1)
         self._enforce(users, lists, self._shown[rows] * width + sizes)
         # Each user's subjects fill their next screens, without gaps.
-        owners = np.nonzero(listed)[0]
         offsets = (rows * self.screens + self._shown[rows]) * width - (sizes.cumsum() - sizes)
-        places = np.arange(len(owners)) + offsets[owners]
+        places = np.arange(sizes.sum()) + offsets.repeat(sizes)
         self._subjects.ravel()[places] = lists[listed]
-        screens = places[places % width == 0] // width
+        screens = places if width == 1 else places[places % width == 0] // width
         shown = self._subjects.reshape(-1, width)[screens]
-        asked = self.users[screens // self.screens]
+        filled = -(-sizes // width)
+        asked = users.repeat(filled)
         self._values.reshape(-1, width)[screens] = self._respond(asked, shown)
-        self._shown[rows] += -(-sizes // width)
+        self._shown[rows] += filled
         self.excluded = self.excluded.joined(Ragged.of_lists(lists, users, self.known.n_users))
         values = np.full(lists.shape, np.nan, np.float32)
         values[listed] = self._values.ravel()[places]
@@ -169,7 +169,7 @@ class View(Memo):
 
     def _enforce(self, users: IndexArray, lists: IndexArray, totals: Int64Array) -> None:
         listed, rising = lists[lists != NO_ITEM], np.sort(lists, axis=1)
-        if len(np.unique(users)) < len(users):
+        if np.bincount(users).max(initial=0) > 1:
             raise BrokenRule("it gave one user two lists at once")
         if totals.max(initial=0) > (most := self.screens * self.kind.width):
             raise BrokenRule(
