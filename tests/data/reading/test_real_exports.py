@@ -3,13 +3,14 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from tests.client.fixtures import elicitlab, project  # noqa: F401
+from tests.client.fixtures import elicitlab, project, served_project  # noqa: F401
 
 INPUTS = Path(__file__).parent / "inputs"
 
@@ -97,3 +98,12 @@ def test_letters_that_the_terminal_lacks_are_replaced(items, locale, title):
     command = [sys.executable, "-m", "elicitlab_app", "inspect", "ratings.csv", "--items", items]
     folder = INPUTS / "ascii-locale"
     assert title in subprocess.check_output(command, cwd=folder, env=os.environ | locale)
+
+
+@pytest.mark.parametrize(
+    ("folder", "said"), [("nan-factors", "NaN"), ("placeholder-times-window", "1970-01-01")]
+)
+def test_a_run_that_could_give_no_figure_is_refused(served_project, elicitlab, folder, said):  # noqa: F811
+    shutil.copytree(INPUTS / folder, served_project, dirs_exist_ok=True)
+    ran = elicitlab("run spec.yaml --ratings ratings.csv")
+    assert ran.code == 2 and said in ran.err and "seed" not in ran.err
