@@ -9,7 +9,8 @@ demo: $(VENV)/.product  ## Run the main job on a synthetic sample
 	$(BIN)/elicitlab demo
 
 test: $(VENV)/.dev  ## Tests that lack a program or a dataset skip, and say which
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	@# All at the lowest priority: workers lower their own, and other tests would starve them.
+	nice -n 19 $(BIN)/pytest --numprocesses 3 --dist loadfile
 
 lowest: $(BIN)/uv  ## A smoke test on the oldest versions that pyproject.toml allows
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)-lowest

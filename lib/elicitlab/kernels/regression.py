@@ -78,10 +78,8 @@ def add_features(
                 inverse[old, new] = inverse[new, old] = -slopes[old] / variance
             inverse[new, new] = 1 / variance
             for at in range(*span(users_on, path)):
-                own, weights = (
-                    deviations[users_on.members[at]],
-                    solution.weights[users_on.members[at]],
-                )
+                user = users_on.members[at]
+                own, weights = deviations[user], solution.weights[user]
                 weights[new] = (own[new] - _dot(own, slopes, new)) / variance
                 _add_scaled(weights, -weights[new], slopes, new)
 
@@ -97,10 +95,8 @@ def weighted_sums(
 ) -> Float32Array:
     """`start + weights[n] @ table[rows[n]]`."""
     count = -(-len(start) // BAND)
-    initial, sums = (
-        np.zeros(count * BAND, np.float32),
-        np.empty((len(rows), count * BAND), np.float32),
-    )
+    initial = np.zeros(count * BAND, np.float32)
+    sums = np.empty((len(rows), count * BAND), np.float32)
     initial[: len(start)] = start
     _sum_rows(bands, count, rows, weights, initial, sums)
     return np.ascontiguousarray(sums[:, : len(start)])

@@ -176,10 +176,8 @@ def _axpy(_: Any, a: Any, x: Any, y: Any) -> Any:
 
 def _dots(_: Any, matrix: Any, batches: Any, index: Any, x: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        rows, xs = (
-            _batch(context, builder, signature, args, x.count),
-            unpack_tuple(builder, args[3]),
-        )
+        rows = _batch(context, builder, signature, args, x.count)
+        xs = unpack_tuple(builder, args[3])
         sums = [_lane_sums(builder, xs, row) for row in rows]
         # Adding pairs of vectors crosswise takes 7 additions; summing each alone would take 24.
         for bit in (1, 2, 4):

@@ -76,7 +76,5 @@ def _keep_highest(starts: Int64Array, gains: Float64Array, best: Float64Array) -
         for gain in gains[starts[user] : starts[user + 1]]:
             if gain > best[user, -1]:
                 for rank in range(best.shape[1]):
-                    best[user, rank], gain = (
-                        max(best[user, rank], gain),
-                        min(best[user, rank], gain),
-                    )
+                    held = best[user, rank]
+                    best[user, rank], gain = max(held, gain), min(held, gain)

@@ -16,28 +16,23 @@ _ALPHA = 0.5
 def eild(lists: Lists, selection: Selection) -> Float64Array:
     """Expected intra-list distance: a listed item's mean distance to the others."""
     total, _, pairs = lists.distances(lists.chosen(selection))
-    return lists.per_entry(
-        ratio(total, np.maximum(pairs - 1, 0)), selection
-    )  # less the item itself
+    others = np.maximum(pairs - 1, 0)  # less the item itself
+    return lists.per_entry(ratio(total, others), selection)
 
 
 @selection_metric("diversity", "features")
 def subtopic_recall(lists: Lists, selection: Selection) -> Float64Array:
     """The share of all features that the list covers."""
     everything = np.ones(lists.test_set.cutoff)
-    return (
-        _cascade(lists, selection, np.where(selection, 1.0, 0), everything)
-        / lists.test_set.features.total
-    )
+    covered = _cascade(lists, selection, np.where(selection, 1.0, 0), everything)
+    return covered / lists.test_set.features.total
 
 
 @user_metric("diversity", "features")
 def alpha_ndcg(lists: Lists) -> Float64Array:
     """An nDCG in which a hit gains 1 for each feature, halved by each earlier hit with it."""
-    gained = (
-        _cascade(lists, lists.hits, np.where(lists.hits, _ALPHA, 0), lists.test_set.discounts)
-        / _ALPHA
-    )
+    chances = np.where(lists.hits, _ALPHA, 0)
+    gained = _cascade(lists, lists.hits, chances, lists.test_set.discounts) / _ALPHA
     return lists.if_relevant(ratio(gained, lists.test_set.once(_ideal_alpha_dcg)))
 
 

@@ -30,7 +30,7 @@ def summarise(unit: Unit, trace: Trace, known: KnownRatings) -> Outcome:
         tally.counts(),
         _subjects(known),
         [interview.winners for interview in trace.interviews],
-        all(interview.is_data for interview in trace.interviews),
+        all(interview.exportable for interview in trace.interviews),
         median_lead_days,
         same_period_share,
         _active_test_share(evaluations[-1:] if scenario.is_static else evaluations[1:]),

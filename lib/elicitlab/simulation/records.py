@@ -29,7 +29,7 @@ class Interview:
     """By user: the screen, from 1, that they left before finishing, or `STAYED`."""
     winners: list[str]
     """The members that a strategy such as `switching` picked."""
-    is_data: bool
+    exportable: bool
     """Whether its policy was lists and trees, and so can be exported."""
     seconds: float
 

@@ -72,10 +72,7 @@ class DecisionTree(TreeStrategy):
             node, own = tree.nodes[place], splitter.targets.of_users(members)
             # Where the members rated two items equally often, the more popular one comes first.
             favourites = view.ranked(own.popularity + known.popularity / (known.n_users + 1))
-            if (
-                depth < (self.depth or min(max(count, 5), _DEEPEST))
-                and len(members) >= self.min_users
-            ):
+            if depth < self._depth(count) and len(members) >= self.min_users:
                 tried = favourites[: min(self.candidates, np.count_nonzero(own.popularity))]
                 node.on = splitter.best_item(members, own, tried)
             if node.on == NO_ITEM:
