@@ -1,5 +1,6 @@
 """Small inputs for the engine's tests."""
 
+import tracemalloc
 from functools import cache
 
 import numpy as np
@@ -173,6 +174,15 @@ def audited(dataset=None, *, answer=None, **spec):
     results = run_experiment(spec, dataset, runner)
     arms = units_by_arm(runner.units.values(), spec.sweep)
     return results, audit(arms, dataset, 0, runner.history)
+
+
+def peak_bytes(action):
+    tracemalloc.start()
+    try:
+        action()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def figures(results, *leave_out):

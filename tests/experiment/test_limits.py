@@ -1,7 +1,6 @@
 """Estimates against measured peaks. `python -m benchmarks.memory` does so for whole processes."""
 
 import sys
-import tracemalloc
 from functools import cache
 
 import pytest
@@ -21,7 +20,7 @@ from elicitlab.experiment.plan import plan
 from elicitlab.protocols import PROTOCOLS
 from elicitlab.questions import KINDS
 from elicitlab.simulation.unit import population_of
-from tests.cases import BUILT_IN, MODELS, audited, prepared, run, small
+from tests.cases import BUILT_IN, MODELS, audited, peak_bytes, prepared, run, small
 
 LIGHT = {"recommender": "popular", "metrics": ["ndcg"]}
 SIGNUP = {"protocol": "signup", "recommender": "linear"}
@@ -57,15 +56,6 @@ def data():
 
 def first_unit(spec):
     return plan(spec, [0], run=None)[0][0].unit
-
-
-def peak_bytes(action):
-    tracemalloc.start()
-    try:
-        action()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 def check(estimated, peak):

@@ -1,6 +1,5 @@
 """What every strategy must do. A new one is tested here without being named."""
 
-import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +19,7 @@ from tests.cases import (
     TEMPORAL,
     audited,
     dense,
+    peak_bytes,
     plays,
     questions,
     random_ratings,
@@ -34,15 +34,6 @@ def random_view(seed):
     is_known = rng.random(len(rated)) < rng.random(30)[rated.users] * (rated.users > 0)
     scores = rng.uniform(1, 5, (30, 20))
     return view(rated.where(is_known), scores=scores, hidden=rated.where(~is_known))
-
-
-def peak_bytes(action):
-    tracemalloc.start()
-    try:
-        action()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 @pytest.mark.parametrize("strategy", BUILT_IN)

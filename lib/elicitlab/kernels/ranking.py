@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from elicitlab.arrays import NO_ITEM, BoolArray, Float32Array, IndexArray, Int64Array
+from elicitlab.arrays import NO_ITEM, BoolArray, Float32Array, Float64Array, IndexArray, Int64Array
 from elicitlab.interrupts import checkpoint
 from elicitlab.kernels import kernel
 from elicitlab.kernels.ragged import Ragged, span
@@ -62,8 +62,7 @@ class Ranking(NamedTuple):
 
     def top_of_shared(self, scores: Float32Array, users: IndexArray) -> IndexArray:
         """As `top`, where all users have the same scores."""
-        order = np.lexsort((self.ties, -scores)).astype(np.int32)
-        ranked = Ragged.of_rows([order[scores[order] > -np.inf]])
+        ranked = Ragged.of_rows([best_first(scores, self.ties)])
         counts = np.full(len(users), self.length)
         lists = np.full((len(self.excluded), len(users), self.length), NO_ITEM, np.int32)
         for out, excluded in zip(lists, accumulate(self.excluded, Ragged.joined), strict=True):
@@ -89,6 +88,12 @@ class Ranking(NamedTuple):
                 _rank(scored, users[block], excluded, column_of, ties, out[block], *scratch)
         lists, best = unpack_keys(keys, self.ties)
         return lists, best[-1, :, -1]
+
+
+def best_first(scores: Float32Array | Float64Array | Int64Array, ties: IndexArray) -> IndexArray:
+    """All items but those scored -inf."""
+    order = np.lexsort((ties, -scores)).astype(np.int32)
+    return order[scores[order] > -np.inf]
 
 
 def blocks(users: int, items: int) -> Iterator[slice]:

@@ -10,7 +10,7 @@ from elicitlab.data.ratings import Ratings
 from elicitlab.data.training import TrainingData
 from elicitlab.errors import Refusal
 from elicitlab.kernels.ragged import Ragged
-from elicitlab.kernels.ranking import Ranking, Scores, first_allowed
+from elicitlab.kernels.ranking import Ranking, Scores, best_first, first_allowed
 from elicitlab.memo import Memo, cached
 from elicitlab.models import Model
 from elicitlab.questions import QuestionKind, ResponseLog, Responses
@@ -83,8 +83,7 @@ class View(Memo):
 
     def ranked(self, scores: Float64Array | Int64Array) -> IndexArray:
         """All subjects but those scored -inf, the best first."""
-        order = np.lexsort((self.ties, -scores)).astype(np.int32)
-        return order[scores[order] > -np.inf]
+        return best_first(scores, self.ties)
 
     def best(self, scores: Float64Array | Scores, users: IndexArray, count: int) -> IndexArray:
         """Users × `count`: the highest-scored subjects that each may be asked."""
