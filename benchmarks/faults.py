@@ -25,7 +25,8 @@ import redis
 
 from elicitlab.settings import Settings
 from elicitlab_worker.broker import Broker
-from tests.servers import SPEC, Deployment, local_results, wait_until
+from tests.api import SPEC, local_results
+from tests.servers import Deployment, wait_until
 
 
 def kill_worker(site, submit):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import secrets
 import shutil
 import signal
 import socket
@@ -11,22 +10,14 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, suppress
-from functools import cache
 from pathlib import Path
 
-import httpx
 import pytest
+
+from tests.api import Http
 
 TOKEN = "admin-token-of-the-tests"
 PASSWORD = "password-of-the-tests"
-SIZE = (120, 80, 40)
-SPEC = {
-    "dataset": "ratings",
-    "repeats": 2,
-    "recommender": {"type": "als", "factors": 4},
-    "strategies": ["popularity", "random"],
-    "metrics": ["precision", "ndcg"],
-}
 
 
 def free_port():
@@ -276,137 +267,3 @@ def environment(settings):
     dropped = ("ELICITLAB_", "AWS_", "PYTHONDONTWRITEBYTECODE")  # without bytecode, starts are slow
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
     return inherited | {f"ELICITLAB_{k.upper()}": str(v) for k, v in settings.items() if v}
-
-
-class Http(httpx.Client):
-    """Plain HTTP to a server, with the calls that most tests begin with."""
-
-    def __init__(self, server, token=None):
-        self.server, self.token = server, token or server.token
-        headers = {"Authorization": f"Bearer {self.token}"}
-        options = {"timeout": 90, "trust_env": False, "verify": False}  # no TLS, so no CA files
-        super().__init__(base_url=server.url, headers=headers, **options)
-
-    def json(self, method, path, **request):
-        reply = self.request(method, f"/v1{path}", **request)
-        assert reply.is_success, reply.text
-        return reply.json() if reply.content else None
-
-    def upload(self, name="ratings", size=SIZE):
-        """A generated sample, the same as `sample(*size)`."""
-        return self.json("POST", "/datasets", files=sample_files(size), data={"name": name})
-
-    def submit(self, **spec):
-        return self.json("POST", "/experiments", json=SPEC | spec)["id"]
-
-    def status(self, id, wait=0):
-        return self.json("GET", f"/experiments/{id}", params={"wait": wait})
-
-    def run(self, **spec):
-        ended = self.status(self.submit(**spec), wait=60)
-        assert ended["status"] == "succeeded", ended["error"] or ended["status"]
-        return ended["id"]
-
-    def results(self, id):
-        """All of them that must repeat exactly."""
-        return {**self.json("GET", f"/experiments/{id}/results"), "timings": [], "origin": None}
-
-    def next_turn(self, id):
-        """Its path, or None once the experiment has ended."""
-        if self.status(id, wait=60)["status"] != "waiting":
-            return None
-        turn = self.json("GET", f"/experiments/{id}/turns")["items"][0]
-        return f"/experiments/{id}/turns/{turn['id']}"
-
-    def new_project(self):
-        """Needs the admin token. Returns the project's id."""
-        return self.json("POST", "/projects", json={"name": secrets.token_hex()})["id"]
-
-    def as_member(self, project, access="write"):
-        asked = {"name": "test", "access": access}
-        token = self.json("POST", f"/projects/{project}/tokens", json=asked)
-        member = Http(self.server, token["token"])
-        member.project, member.token_id = project, token["id"]
-        return member
-
-
-@cache
-def sample_files(size=SIZE):
-    from elicitlab.data.sample import sample_frames
-
-    ratings, items = sample_frames(*size)
-    items = items.with_columns(features=items["features"].list.join("|"))
-    return {"ratings": ratings.write_csv().encode(), "items": items.write_csv().encode()}
-
-
-def local_results(size=SIZE, **spec):
-    """What `Http.results` must give, from the bare engine."""
-    from elicitlab.data.sample import sample
-    from elicitlab.experiment import run_locally
-
-    return {**run_locally(SPEC | spec, sample(*size)).model_dump(mode="json"), "timings": []}
-
-
-@pytest.fixture(scope="session")
-def service(tmp_path_factory):
-    """An embedded service in this process, with `url` and `token`."""
-    from elicitlab_app.server import embedded_service
-
-    with embedded_service(tmp_path_factory.mktemp("service")) as running:
-        yield running
-
-
-@pytest.fixture(scope="session")
-def admin(service):
-    with Http(service) as http:
-        yield http
-
-
-@pytest.fixture
-def team(admin):
-    """A write token's HTTP client, in a project of its own that has the dataset `ratings`."""
-    with admin.as_member(admin.new_project()) as http:
-        http.dataset = http.upload()["id"]
-        yield http
-        admin.delete(f"/v1/projects/{http.project}")
-
-
-@pytest.fixture
-def limit(service, monkeypatch):
-    """Changes limits of `service`, for one test."""
-
-    def change(**limits):
-        changed = service.service.limits.model_copy(update=limits)
-        monkeypatch.setattr(service.service, "limits", changed)
-
-    return change
-
-
-@pytest.fixture
-def stored_files(service):
-    """Lists the bulk files of a team's project, by kind."""
-    root = service.service.settings.data_dir / "files"
-    return lambda team, kind="*": sorted((root / team.project).glob(f"{kind}/*"))
-
-
-@pytest.fixture(scope="session")
-def postgres(tmp_path_factory):
-    with Postgres(tmp_path_factory.mktemp("postgres")) as server:
-        yield server.start()
-
-
-@pytest.fixture
-def s3():
-    """An empty bucket of a mock, with its `endpoint`, and a `url` that holds all the settings."""
-    import boto3
-    from moto.server import ThreadedMotoServer
-
-    (server := ThreadedMotoServer("127.0.0.1", 0, verbose=False)).start()
-    endpoint = "http://{}:{}".format(*server.get_host_and_port())
-    keys = {"aws_access_key_id": "test", "aws_secret_access_key": "test"}
-    resource = boto3.resource("s3", "us-east-1", endpoint_url=endpoint, **keys)
-    bucket = resource.create_bucket(Bucket=secrets.token_hex(8))  # the mock's state is global
-    bucket.endpoint = endpoint
-    bucket.url = f"s3://test:test@{bucket.name}/lab?region=us-east-1&endpoint={endpoint}"
-    yield bucket
-    server.stop()

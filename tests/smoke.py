@@ -9,7 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from elicitlab import Client
-from tests.servers import SPEC, Deployment, sample_files
+from tests.api import SPEC, sample_files
+from tests.servers import Deployment
 
 
 def main():

@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.api import sample_files
 from tests.cases import run
 from tests.client.fixtures import ROOT, code_blocks
-from tests.servers import environment, program, sample_files
+from tests.servers import environment, program
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

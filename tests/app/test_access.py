@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from tests.servers import SPEC, Http, sample_files
+from tests.api import SPEC, Http, sample_files
 
 OPEN = {"/healthz", "/readyz"}
 CHANGE_NOTHING = ("/validate", "/gates", "/comparisons")

@@ -11,7 +11,7 @@ from sqlalchemy import update
 from benchmarks.faults import DAMAGES
 from elicitlab.simulation.records import Trace, is_intact, pack
 from elicitlab_worker.store.tables import OutcomeRecord
-from tests.servers import local_results
+from tests.api import local_results
 
 MORE = {"strategies": ["popularity", "highest_predicted"]}
 

@@ -9,7 +9,7 @@ from benchmarks.faults import DAMAGES, flip
 from elicitlab.data.sample import sample
 from elicitlab_app.actions import datasets
 from elicitlab_worker.store.tables import DatasetRecord
-from tests.servers import SIZE, SPEC, sample_files
+from tests.api import SIZE, SPEC, sample_files
 
 SMALL = b"user,item,rating\na,x,1\na,y,5\nb,x,3\n"
 

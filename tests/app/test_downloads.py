@@ -18,7 +18,7 @@ from elicitlab_app.actions import downloads as actions
 from elicitlab_worker import work
 from elicitlab_worker.store import downloads, removal
 from elicitlab_worker.store import results as stored
-from tests.servers import SIZE, SPEC
+from tests.api import SIZE, SPEC
 
 ODD_NAME = "a/b ?#%41 é.json"
 SIGNUP = {

@@ -9,7 +9,8 @@ import pytest
 
 from elicitlab_app.routes.experiments import EXAMPLES
 from elicitlab_worker import work
-from tests.servers import SPEC, local_results, wait_until
+from tests.api import SPEC, local_results
+from tests.servers import wait_until
 
 TEMPORAL = {
     "protocol": {"type": "temporal", "periods": 7},

@@ -5,7 +5,8 @@ import pytest
 from elicitlab.errors import Refusal
 from elicitlab_app.limits import Limits
 from elicitlab_worker.sweeper import expire
-from tests.servers import SPEC, sample_files, wait_until
+from tests.api import SPEC, sample_files
+from tests.servers import wait_until
 
 
 def test_limits_come_from_the_environment(monkeypatch):

@@ -10,7 +10,8 @@ from elicitlab.settings import Settings
 from elicitlab_app.actions import results
 from elicitlab_app.limits import Limits
 from elicitlab_app.server import embedded_service
-from tests.servers import Http, environment, local_results, program, sample_files
+from tests.api import Http, local_results, sample_files
+from tests.servers import environment, program
 from tests.worker.store.bench import Bench
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -6,7 +6,8 @@ import subprocess
 import sys
 
 from elicitlab_app.server import embedded_service
-from tests.servers import Http, environment
+from tests.api import Http
+from tests.servers import environment
 
 CHECKS = (
     "not_a_server_error,status_code_conformance,content_type_conformance,"

@@ -6,7 +6,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from elicitlab.settings import Settings, admin_token, find_token
 from elicitlab_app.actions import experiments
 from elicitlab_app.server import embedded_service
-from tests.servers import Http, local_results, wait_until
+from tests.api import Http, local_results
+from tests.servers import wait_until
 
 
 def test_the_first_start_makes_one_token_for_its_owner_alone(tmp_path):

@@ -8,7 +8,8 @@ from elicitlab.experiment import run_locally
 from elicitlab.turns import Answer
 from elicitlab_worker.store import jobs
 from elicitlab_worker.sweeper import expire
-from tests.servers import SIZE, SPEC, wait_until
+from tests.api import SIZE, SPEC
+from tests.servers import wait_until
 
 MINE = {"strategies": [{"type": "external", "name": "mine"}]}
 NOTHING = {"questions": {}}

@@ -10,15 +10,14 @@ from pathlib import Path
 import yaml
 
 from elicitlab_app.limits import Limits
+from tests.api import Http, local_results
 from tests.servers import (
     PASSWORD,
     TOKEN,
     Deployment,
-    Http,
     Postgres,
     Redis,
     environment,
-    local_results,
     program,
     wait_until,
 )

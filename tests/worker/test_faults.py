@@ -7,7 +7,8 @@ import pytest
 import redis
 
 from benchmarks import faults
-from tests.servers import PASSWORD, Deployment, local_results, wait_until
+from tests.api import local_results
+from tests.servers import PASSWORD, Deployment, wait_until
 from tests.worker.troubled import BEGUN, DIES, FILLS_THE_DISK, NEVER_ENDS
 
 OPTIONS = {"module": "tests.worker.troubled", "lease_seconds": 2, "log_level": "DEBUG"}

@@ -8,7 +8,8 @@ import pytest
 from elicitlab.interrupts import checkpoint
 from elicitlab_app.server import embedded_service
 from elicitlab_worker import spare, work
-from tests.servers import Http, local_results, wait_until
+from tests.api import Http, local_results
+from tests.servers import wait_until
 
 ENDLESS = range(100, 200)
 """Seeds."""

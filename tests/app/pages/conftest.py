@@ -4,8 +4,8 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.api import Http
 from tests.report.browsing import QUIET, page  # noqa: F401
-from tests.servers import Http
 
 expect.set_options(timeout=30_000)  # as for actions; 5 s is too short for a busy machine
 

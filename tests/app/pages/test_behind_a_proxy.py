@@ -7,8 +7,9 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from tests.api import SPEC, Http
 from tests.app.pages.journey import sign_in, upload_run_and_see_the_report
-from tests.servers import SPEC, Deployment, Http, Nginx, free_port
+from tests.servers import Deployment, Nginx, free_port
 
 
 @pytest.mark.parametrize("browser", ["chromium"], indirect=True)

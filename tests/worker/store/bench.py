@@ -9,7 +9,8 @@ from elicitlab_app.actions import datasets, downloads, experiments
 from elicitlab_app.service import Service
 from elicitlab_worker.store.downloads import Download
 from elicitlab_worker.tasks import run_job
-from tests.servers import SPEC, TOKEN, sample_files
+from tests.api import SPEC, sample_files
+from tests.servers import TOKEN
 
 
 class Bench:

@@ -10,8 +10,9 @@ import pytest
 from elicitlab import Client
 from elicitlab.simulation import ENGINE_VERSION
 from elicitlab_app.server import embedded_service
+from tests.api import Http
 from tests.fixtures.make import fingerprint
-from tests.servers import Http, program
+from tests.servers import program
 
 ARCHIVES = sorted((Path(__file__).parents[2] / "fixtures").glob("*.tar.xz"))
 
