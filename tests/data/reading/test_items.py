@@ -31,6 +31,16 @@ def test_unnamed_flags_are_called_by_their_column(read):
         RATINGS, '1|"One" of us|01-Jan-1995||http://x|0|1\n2|Two|01-Jan-1996||http://y|1|1\n'
     )
     assert got.items == {"1": ('"One" of us', ["column 7"]), "2": ("Two", ["column 6", "column 7"])}
+    assert any("set feature_names" in note for note in got.reading.notes)
+
+
+def test_flags_take_the_names_that_are_given(read, refused):
+    items = "1|One|0|1\n2|Two|1|1\n"
+    got = read(RATINGS, items, feature_names="War, Children's,")
+    assert got.items == {"1": ("One", ["Children's"]), "2": ("Two", ["Children's", "War"])}
+    assert not any("feature_names" in note for note in got.reading.notes)
+    for file in items, "item,genres\n1,War\n":
+        assert refused(RATINGS, file, feature_names="War").field == "feature_names"
 
 
 def test_two_unnamed_columns_are_titles_or_features(read):

@@ -22,7 +22,7 @@ def read_items(table: Table, source: Source, rated: pl.Series) -> tuple[pl.DataF
     """`item`, `title` and `features`, with one row for each item of the file."""
     columns, flags = _columns(table, source, rated)
     rows = Rows(table, columns | {str(i): i for i in flags}, source)
-    names = {str(i): table.names[i] if table.header else f"column {i + 1}" for i in flags}
+    names = dict(zip(map(str, flags), _flag_names(table, flags, source), strict=True))
     cells = pl.concat(_parse(batch, rows, names) for batch in rows)
     separator = LIST_MARK
     if "features" in columns and not cells["features"].str.starts_with(LIST_MARK).any():
@@ -65,6 +65,27 @@ def _columns(table: Table, source: Source, rated: pl.Series) -> tuple[dict[str, 
             found["features"] = words[0]
     columns = {role: i for role in source.roles if (i := found.get(role)) is not None}
     return columns, [i for i in flags if i not in columns.values()]
+
+
+def _flag_names(table: Table, flags: list[int], source: Source) -> list[str]:
+    """The feature that each 0/1 column stands for."""
+    given = [name.strip() for name in (source.options.feature_names or "").split(",")]
+    if names := list(filter(None, given)):
+        if len(names) != len(flags):
+            raise Refusal(
+                f"it has {len(flags):,} columns of 0 or 1, and feature_names has {len(names):,} "
+                "names; give one for each, or choose the columns with features_column",
+                field="feature_names",
+            )
+        return names
+    if table.header:
+        return [table.names[i] for i in flags]
+    if flags:
+        source.note(
+            f"Its {len(flags):,} columns of 0 or 1 have no names, so reports and questionnaires "
+            f"will show 'column {flags[0] + 1}' and so on. To name them, set feature_names."
+        )
+    return [f"column {i + 1}" for i in flags]
 
 
 def _parse(batch: pl.DataFrame, rows: Rows, flags: dict[str, str]) -> pl.DataFrame:

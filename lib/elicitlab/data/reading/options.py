@@ -59,6 +59,12 @@ class ReadOptions(BaseModel):
     features_column: Text | None = Field(
         None, description="Item file: the column of features, 0/1 columns as 6-24, or 'none'."
     )
+    feature_names: str | None = Field(
+        None,
+        max_length=100_000,
+        pattern=r"^[^\x00-\x1f]*$",
+        description="Item file: names for its 0/1 columns, in order, such as Action,Comedy.",
+    )
     feature_separator: Text | None = Field(
         None, description="Item file: what stands between features, such as |, 'space' or 'none'."
     )
