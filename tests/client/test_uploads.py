@@ -68,3 +68,8 @@ def test_reading_options_reach_the_service(client):
 def test_a_bad_upload_is_refused(client, project, ratings, options, cause):
     with pytest.raises(Refusal, match=cause):
         client.upload(ratings, **options)
+
+
+def test_a_dataset_is_not_named_by_one_letter(client, project):
+    RATINGS.head(500).write_csv("u.data")
+    assert client.upload("u.data").name == "u.data"

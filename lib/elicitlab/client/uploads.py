@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
-from pathlib import Path
+from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 from typing import IO, Any, Protocol, TypeAlias
 from zipfile import ZipFile, ZipInfo
@@ -42,6 +42,16 @@ def form_fields(options: ReadOptions) -> dict[str, str]:
         name: ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
         for name, value in options.model_dump(exclude_defaults=True).items()
     }
+
+
+def default_name(file_name: str) -> str:
+    """A dataset is named after its file. The extension stays if one letter would be left.
+
+    >>> default_name("shop.csv"), default_name("u.data")
+    ('shop', 'u.data')
+    """
+    path = PurePath(file_name)
+    return (path.stem if len(path.stem) > 1 else path.name)[:200] or "ratings"
 
 
 @contextmanager
