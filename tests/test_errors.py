@@ -23,6 +23,14 @@ EARLIER = {"strategy": "random", "against": {"labels": 1}}
         ({"seed": -1, "cutoff": 1e4}, {"seed": "give 0 or more", "cutoff": "give 1000 or less"}),
         ({"dataset": "a\nb"}, {"dataset": "remove the control characters, such as line breaks"}),
         ({"sede": 1}, {"": "unknown key 'sede'; did you mean 'seed'?"}),
+        (
+            {"sede": 1, "cutof": 5, "metrics": ["ndgc"]},
+            {
+                "": "unknown key 'sede'; did you mean 'seed'? "
+                "unknown key 'cutof'; did you mean 'cutoff'?",
+                "metrics.0": "unknown metric 'ndgc'; did you mean 'ndcg'?",
+            },
+        ),
         ({"gates": [{}]}, {"gates.0.strategy": "this is required"}),
         (
             {"gates": [EARLIER]},

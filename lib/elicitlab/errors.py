@@ -1,9 +1,11 @@
 """The one error that means "your input, not our fault"."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 _MOST_FAULTS = 20
 
@@ -55,22 +57,46 @@ class Refusal(Exception):
 class Invalid(Refusal):
     """Pydantic's errors in plain words, without the input that they would quote.
 
-    `faults` has the remedy for each field that is at fault.
+    `faults` has the remedy for each field that is at fault, and `lines` the same as text.
     """
 
     def __init__(self, errors: Sequence[Mapping[str, Any]]) -> None:
         remedies: dict[str, list[str]] = {}
+        ours = set()
         for error in errors[:_MOST_FAULTS]:
             if error["type"] != "default_factory_not_called":  # it follows from another error
-                remedies.setdefault(dotted(error["loc"])[:200], []).append(_remedy(error))
+                field = dotted(error["loc"])[:200]
+                remedies.setdefault(field, []).append(_remedy(error))
+                if error["type"] == "value_error":
+                    ours.add(field)
         # An error inside a value says more than what pydantic adds about the value as a whole.
         self.faults = {
             field: ", or ".join(dict.fromkeys(said))
             for field, said in remedies.items()
-            if not any(other.startswith(f"{field}.") for other in remedies)
+            if field in ours or not any(other.startswith(f"{field}.") for other in remedies)
         }
-        said = (f"`{field}`: {text}" if field else text for field, text in self.faults.items())
-        super().__init__("; ".join(said), field=next(iter(self.faults)) or None)
+        self.lines = [f"`{at}`: {text}" if at else text for at, text in self.faults.items()]
+        super().__init__(_in_a_row(self.lines), field=next(iter(self.faults)) or None)
+
+
+def fault(field: str | None, remedy: str) -> Any:
+    """An error of our own, in the form of pydantic's."""
+    place = (field,) if field else ()
+    return {"type": "value_error", "loc": place, "input": None, "ctx": {"error": remedy}}
+
+
+def with_known_keys(given: Any, valid: Collection[str], validate: Callable[[Any], T]) -> T:
+    """Refuse a mapping's unknown keys, together with what `validate` finds in the others."""
+    from pydantic_core import ValidationError  # the command line starts without it
+
+    if not isinstance(given, dict) or not (strange := [key for key in given if key not in valid]):
+        return validate(given)
+    errors = [fault(None, _in_a_row(unknown("key", key, valid) for key in strange[:_MOST_FAULTS]))]
+    try:
+        validate({key: value for key, value in given.items() if key in valid})
+    except ValidationError as error:
+        errors += error.errors()
+    raise ValidationError.from_exception_data("unknown keys", errors)
 
 
 def unknown(kind: str, given: object, valid: Iterable[str]) -> str:
@@ -92,6 +118,10 @@ def dotted(location: Iterable[str | int]) -> str:
     ('questions.sweep.2', 'window')
     """
     return ".".join(str(key) for key in location if not _FORM_TAG.fullmatch(str(key)))
+
+
+def _in_a_row(parts: Iterable[str]) -> str:
+    return "; ".join(parts).replace("?; ", "? ")
 
 
 def _remedy(error: Mapping[str, Any]) -> str:

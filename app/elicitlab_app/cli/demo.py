@@ -52,4 +52,4 @@ def demo(
     outputs.print(as_json=False)
     outputs.write(out)
     say(f"Open {out / 'report.html'} to see the curves and take the interview.")
-    say("That was synthetic data. For your own: elicitlab run SPEC --ratings FILE")
+    say("That was synthetic data. For your own, follow docs/guide.md.")

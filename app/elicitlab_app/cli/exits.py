@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
 
-from elicitlab.errors import Refusal
+from elicitlab.errors import Invalid, Refusal
 from elicitlab_app.cli.text import say
 
 _WAKING_SIGNAL = getattr(signal, "SIGALRM", signal.SIGINT)
@@ -50,7 +50,9 @@ def exit_codes() -> Iterator[None]:
 
         if isinstance(refusal, FunctionError) and refusal.__cause__:
             _show_traceback(refusal.__cause__)
-        say(f"error: {refusal}{_flag_hint(refusal)}")
+        first, *others = refusal.lines if isinstance(refusal, Invalid) else [refusal.message]
+        for line in first + _flag_hint(refusal), *others:
+            say(f"error: {line}")
         sys.exit(Exit.BAD_INPUT)
     except Exception as error:
         from elicitlab.client import ServiceError

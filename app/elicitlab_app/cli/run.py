@@ -121,13 +121,18 @@ def validate(
     from pydantic import ValidationError
 
     from elicitlab.client.errors import as_refusal
+    from elicitlab.experiment.prepare import prepare_gates
+    from elicitlab.metrics import METRICS
+    from elicitlab.results import RATES
     from elicitlab.spec import Spec
 
     try:
-        Spec.model_validate_json(as_json(spec | {"dataset": "unknown"}))
+        parsed = Spec.model_validate_json(as_json(spec | {"dataset": "unknown"}))
     except ValidationError as error:
         raise as_refusal(error) from None
-    print(printable(f"{spec_file} is well formed. Give --ratings to check its gates and its data."))
+    metrics = parsed.metrics or list(METRICS)  # the data decides which are measured by default
+    prepare_gates(parsed.gates, parsed, metrics[0], [*metrics, *RATES])
+    print(printable(f"{spec_file} is well formed. Give --ratings to check it against your data."))
 
 
 def _load(context: typer.Context, spec_file: Path, files: Files) -> dict[str, Any]:

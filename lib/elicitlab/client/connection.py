@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from elicitlab.api import LONGEST_WAIT, Problem
 from elicitlab.client.errors import ServiceError, TimedOut
-from elicitlab.errors import Refusal
+from elicitlab.errors import Invalid, Refusal, fault
 from elicitlab.settings import Settings, find_token
 
 M = TypeVar("M", bound=BaseModel)
@@ -86,6 +86,8 @@ class Connection:
             remedy = "check ELICITLAB_URL, and any proxy in front of the service"
             kind = TimedOut if status == 504 else ServiceError
             return kind(f"{said} {reply.reason_phrase}; {remedy}", status=status)
+        if status in _BAD_INPUT and problem.errors:
+            return Invalid([fault(each.field, each.detail) for each in problem.errors])
         if status in _BAD_INPUT:
             return Refusal(problem.detail, field=problem.field, line=problem.line)
         return ServiceError(f"{said}: {problem.detail}", status=status)

@@ -103,6 +103,8 @@ def test_the_report_is_added_to_githubs_summary(served_project, elicitlab, monke
         ({}, f"{RUN} --out ratings.csv", "choose another --out"),
         ({}, f"{RUN} --user-column usr", "(--user-column)"),
         ({"repeets": 3}, "validate spec.yaml", "did you mean 'repeats'"),
+        ({"sede": 1, "cutoff": 0}, "validate spec.yaml --ratings ratings.csv", "\nerror: `cutoff`"),
+        ({"gates": [{"strategy": "mien"}]}, "validate spec.yaml", "unknown strategy 'mien'"),
         ({"metrics": ["mae"]}, "validate spec.yaml --ratings ratings.csv", "only ranks"),
     ],
 )
