@@ -29,6 +29,7 @@ from elicitlab_worker.store.tables import (
     ExperimentRecord,
     Job,
     LabelRecord,
+    ProjectRecord,
     new_id,
     now,
 )
@@ -77,10 +78,13 @@ def submit(caller: Caller, *, spec: Any, idempotency_key: str | None = None) -> 
         if count and count >= limits.queued_experiments:
             message = f"the project has {count:,} unfinished experiments; wait, or cancel some"
             raise TooMany(message, retry_after=10)
+        project = db.get_one(ProjectRecord, caller.project)
+        project.last_number += 1
         owners = {"project_id": caller.project, "dataset_id": prepared.dataset}
         experiment = ExperimentRecord(
             **owners,
             id=new_id("exp"),
+            number=project.last_number,
             idempotency_key=idempotency_key,
             request_digest=request,
             spec=prepared.spec,

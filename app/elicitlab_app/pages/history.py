@@ -94,7 +94,7 @@ def _runs(
     caller: Caller, oldest_first: list[Experiment], choice: HistoryQuery
 ) -> list[HistoryEntry]:
     where = RowFilter(round="null", segment="null", **choice.model_dump(exclude={"label"}))
-    numbers = queries.run_numbers(caller, choice.label.partition("=")[::2], oldest_first)
+    numbers = queries.run_numbers(caller, oldest_first)
     names = queries.dataset_names(caller, oldest_first)
     runs = []
     for before, one in zip(oldest_first[:1] + oldest_first, oldest_first, strict=False):

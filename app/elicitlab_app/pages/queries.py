@@ -35,21 +35,12 @@ def labels(caller: Caller) -> dict[str, int]:
         return {f"{key}={value}": n for key, value, n in db.execute(query.limit(MOST_LABELS))}
 
 
-def run_numbers(
-    caller: Caller, label: tuple[str, str], experiments: Iterable[Experiment]
-) -> dict[str, int]:
-    """Each one's place among all experiments with the label, whatever became of those."""
-    number = func.row_number().over(order_by=ExperimentRecord.id).label("number")
-    numbered = (
-        select(ExperimentRecord.id, number)
-        .filter_by(project_id=caller.project)
-        .join(LabelRecord)
-        .filter_by(key=label[0], value=label[1])
-        .subquery()
-    )
-    wanted = select(numbered).where(numbered.c.id.in_([one.id for one in experiments]))
+def run_numbers(caller: Caller, experiments: Iterable[Experiment]) -> dict[str, int]:
+    """By experiment."""
+    query = select(ExperimentRecord.id, ExperimentRecord.number)
     with caller.read() as db:
-        return {row.id: row.number for row in db.execute(wanted)}
+        rows = db.execute(query.where(ExperimentRecord.id.in_([one.id for one in experiments])))
+        return {row.id: row.number for row in rows}
 
 
 def experiments_on(caller: Caller, dataset: str) -> list[str]:

@@ -28,6 +28,14 @@ def test_runs_keep_their_numbers_and_no_line_joins_two_datasets(writer, team):
     assert "the data" in page.partition(">run 4<")[2].partition(">run 3<")[0]
 
 
+def test_deleting_a_run_moves_no_number_and_frees_none(writer, team):
+    first, _, last = (team.run(**MAIN) for _ in range(3))
+    for id in first, last:
+        team.delete(f"/v1/experiments/{id}").raise_for_status()
+    team.run(**MAIN)
+    assert runs(writer.get("/history").text) == [4, 2]
+
+
 def test_runs_on_other_splits_are_compared_without_a_verdict(writer, team):
     pair = [team.run(seed=seed) for seed in (0, 1)]
     page = writer.get("/history/compare", params={"run": pair}).text

@@ -6,10 +6,12 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from sqlalchemy import select
 
 from elicitlab import Client
 from elicitlab.simulation import ENGINE_VERSION
 from elicitlab_app.server import embedded_service
+from elicitlab_worker.store.tables import ExperimentRecord
 from tests.api import Http
 from tests.fixtures.make import fingerprint
 from tests.servers import program
@@ -69,6 +71,15 @@ def test_its_datasets_keep_their_hashes_and_take_new_experiments(opened):
     (ruling,) = results["gates"]
     assert ruling["gain_pct"] is not None or "engine_version" in ruling["message"]
     assert team.results(team.run(protocol="signup", recommender="linear"))["rows"]
+
+
+def test_its_runs_are_numbered_in_order_and_new_ones_follow(opened):
+    team, expected = opened
+    team.run(repeats=1)
+    query = select(ExperimentRecord.number).filter_by(project_id=expected["project"])
+    with team.server.service.store.read() as db:
+        numbers = db.scalars(query.order_by(ExperimentRecord.id)).all()
+    assert len(numbers) > 2 and numbers == list(range(1, len(numbers) + 1))
 
 
 def test_the_same_files_are_read_as_they_were(opened):

@@ -81,6 +81,7 @@ class ProjectRecord(Record):
 
     id: Mapped[Key]
     name: Mapped[str] = mapped_column(unique=True)
+    last_number: Mapped[Counter] = mapped_column(doc="Of its experiments, deleted ones included")
     created_at: Mapped[Created]
 
 
@@ -131,6 +132,7 @@ class ExperimentRecord(Record):
 
     id: Mapped[Key]
     project_id: Mapped[str] = _owner("projects")
+    number: Mapped[int] = mapped_column(doc="From 1 in each project, and never given again")
     dataset_id: Mapped[str] = mapped_column(sa.ForeignKey("datasets.id"), index=True)
     idempotency_key: Mapped[str | None]
     request_digest: Mapped[str]
