@@ -12,10 +12,12 @@ test: $(VENV)/.dev  ## Tests that lack a program or a dataset skip, and say whic
 	@# All at the lowest priority: workers lower their own, and other tests would starve them.
 	nice -n 19 $(BIN)/pytest --numprocesses 3 --dist loadfile
 
-lowest: $(BIN)/uv  ## A smoke test on the oldest versions that pyproject.toml allows
+lowest: $(BIN)/uv  ## A smoke test on the oldest versions that the service and the light client allow
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)-lowest
 	$(BIN)/uv pip install --quiet --python $(VENV)-lowest --resolution lowest-direct --editable . 'pytest>=9'
-	$(VENV)-lowest/bin/python -m tests.smoke
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)-client
+	$(BIN)/uv pip install --quiet --python $(VENV)-client --resolution lowest-direct ./client
+	$(VENV)-lowest/bin/python -m tests.smoke $(VENV)-client
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check
