@@ -8,7 +8,6 @@ It needs `redis-server` and PostgreSQL. The tests inject each kind of fault once
 import argparse
 import itertools
 import json
-import os
 import random
 import re
 import signal
@@ -26,6 +25,7 @@ import redis
 from elicitlab.settings import Settings
 from elicitlab_worker.broker import Broker
 from tests.api import SPEC, local_results
+from tests.damage import DAMAGES
 from tests.servers import Deployment, wait_until
 
 
@@ -94,7 +94,7 @@ def deliver_twice(site, submit):
 
 
 def kill_run(site, submit):
-    """An `elicitlab run` on the server's data folder, with a very long experiment."""
+    """Kills an `elicitlab run` that shares the server's data folder, in a very long experiment."""
     spec = SPEC | {"repeats": 1000, "recommender": {"type": "als", "factors": 4, "iterations": 999}}
     (file := site.folder / "orphan.json").write_text(json.dumps(spec))
     run = site.process("run", ["run", file, "--out", site.folder], "Experiment exp_").start()
@@ -106,14 +106,14 @@ def kill_run(site, submit):
 
 
 def misconfigure_workers(site, submit):
-    """One has another database, and one another storage."""
-    slips = {
+    """Two more workers start, one on another database and one on another storage."""
+    mistakes = {
         "database_url": site.postgres.new_database(),
         "storage_url": (site.folder / "elsewhere").as_uri(),
     }
     workers = [
         site.process(name, ["worker"], "waiting for the API", **{name: value}).launch()
-        for name, value in slips.items()
+        for name, value in mistakes.items()
     ]
     for worker in workers:
         worker.wait_ready()
@@ -123,7 +123,7 @@ def misconfigure_workers(site, submit):
 
 
 def limit_connections(site, most):
-    """Of all workers together. Those that are open are closed."""
+    """Limits the workers' connections in all, or lifts the limit with -1. Closes the open ones."""
     site.postgres.execute(f"ALTER ROLE worker CONNECTION LIMIT {most}")
     site.postgres.execute(
         "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'worker'"
@@ -139,34 +139,18 @@ def run_out_of_connections(site, submit):
     assert ended["status"] == "succeeded", (ended["status"], ended["error"])
 
 
-def empty(file):
-    file.write_bytes(b"")
-
-
-def cut(file):
-    os.truncate(file, file.stat().st_size // 2)
-
-
-def flip(file):
-    content = bytearray(file.read_bytes())
-    content[len(content) // 2] ^= 1
-    file.write_bytes(content)
-
-
-DAMAGES = (empty, cut, flip, Path.unlink)
-
-
 def damage_files(site, kind):
     files = list(site.settings["data_dir"].glob(f"files/*/{kind}/*"))
     assert files
     for file in files:
-        with suppress(FileNotFoundError):  # a draft that has been renamed since
-            if file.stat().st_size and "#" not in file.name:
-                random.choice(DAMAGES)(file)
+        if "#" not in file.name:  # which marks a file that is still being written
+            with suppress(FileNotFoundError):  # the running experiment has removed it since
+                if file.stat().st_size:
+                    random.choice(DAMAGES)(file)
 
 
 def damage_traces(site, submit):
-    """Those of finished baselines, which the experiment reuses, and all that it has stored."""
+    """Damages the traces of the baselines that the experiment reuses, and its own so far."""
     earlier = site.http.run(strategies=["entropy"])
     id = submit()
     damage_files(site, "traces")
@@ -186,7 +170,7 @@ def damage_dataset(site, submit):
 
 
 def damage_downloads(site, submit):
-    """Of an earlier experiment, which are then fetched again while this one runs."""
+    """Damages an earlier experiment's downloads, and fetches them again while this one runs."""
     earlier, names = site.http.run(seed=1, repeats=1), ("report.html", "report.md", "junit.xml")
     before = [download(site, earlier, name) for name in names]
     submit()

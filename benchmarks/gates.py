@@ -3,7 +3,8 @@
 python -m benchmarks.gates new|mature [DATASET] [FILE in which to keep the splits' results]
 
 It runs many splits once. Each trial of a gate then draws its repeats from those. One real verdict
-of each kind is timed.
+of each kind is timed. All splits are of the same users, so the shares say how often the gate errs
+on this dataset, and not on another sample of users.
 """
 
 import sys
@@ -85,6 +86,7 @@ def pool(users, dataset, kept):
 def trial(rng, spec, pair, interchangeable):
     """The outcome of one CI run, and its number of repeats."""
     drawn = rng.permutation(len(pair[0].values))
+    assert len(drawn) >= spec.looks[-1], "the gate may want more repeats than the pool has"
     # Twins change places by chance, so that the luck of this pool of splits favours neither.
     swapped = rng.integers(1 + interchangeable, size=len(drawn))
     for repeats in spec.looks:
@@ -114,6 +116,7 @@ def main(users, name="ML 1M", kept=None):
         if s.group == "active" and s.metric == "ndcg" and s.effect == "learning"
     }
     print("| change | both gains | fail | inconclusive | pass | repeats | one verdict |")
+    print("| --- | --- | --: | --: | --: | --- | --- |")
     for case, (new, old) in CASES.items():
         given = SPECS[users] | {"strategies": [entrants(users)[each] for each in (new, old)]}
         given |= {"metrics": ["ndcg"], "gates": [{"strategy": new, "against": old}]}

@@ -59,5 +59,6 @@ def measured(shape, jobs):
 if __name__ == "__main__":
     columns = [measured(shape, JOBS) for shape in SHAPES]
     print("| |", " | ".join(f"{users:,} × {items:,}" for users, items, _ in SHAPES), "|")
+    print(f"| --- |{' --- |' * len(SHAPES)}")
     for job, *cells in zip(JOBS, *columns, strict=True):
         print(f"| {job} |", " | ".join(map(str, cells)), "|")

@@ -4,7 +4,8 @@ python -m benchmarks.memory [--gb 1] [PART ...]
 
 One parameter of each part is raised until `validate` refuses it. The largest accepted spec then
 runs, and all its downloads are fetched. The processes live on from part to part, as in a service,
-so a peak includes what they have kept. It needs Linux, `redis-server` and PostgreSQL.
+so a peak includes what they have kept. It fails if a peak is over 1.5 times the limit.
+It needs Linux, `redis-server` and PostgreSQL.
 """
 
 import argparse
@@ -28,6 +29,7 @@ DATASETS = {
 }
 """Users, items, and about how many ratings each user has."""
 DOWNLOADS = ("results", "results.csv", "report.html", "report.md", "junit.xml", "audit/0.zip")
+ALLOWED_TIMES_THE_LIMIT = 1.5
 OTHERS = (
     "helf",
     "entropy0",
@@ -129,9 +131,11 @@ def run_and_download(http, worker, spec):
     assert ended["status"] == "succeeded", ended["error"]
     seconds = cpu_seconds(worker) - started
     arm = http.json("GET", f"/experiments/{id}/results?round=0&segment=null")["arms"][0]
-    for name in (*DOWNLOADS, *[f"questionnaires/{quote(arm['name'])}.json"] * arm["exportable"]):
+    questionnaire = [f"questionnaires/{quote(arm['name'])}.json"] if arm["exportable"] else []
+    for name in (*DOWNLOADS, *questionnaire):
         with http.stream("GET", f"/v1/experiments/{id}/{name}", timeout=None) as reply:
-            assert reply.is_success or name.startswith("questionnaires"), reply.read()
+            too_large = name in questionnaire and reply.status_code == 422
+            assert reply.is_success or too_large, reply.read()
             sum(map(len, reply.iter_bytes()))
     http.json("DELETE", f"/experiments/{id}")
     return accepted["estimated_seconds"], seconds
@@ -150,7 +154,8 @@ def main():
     ):
         for data in {case[1] for case in cases}:
             site.http.upload(data, DATASETS[data])
-        processes = _, worker = site.api.child.pid, *children(site.workers[0].child.pid)
+        (worker,) = children(site.workers[0].child.pid)  # its one pool process
+        processes = site.api.child.pid, worker
         print("| part | data | largest accepted | API, MB | worker, MB | estimated s | CPU s |")
         print("| --- | --- | --- | --: | --: | --: | --: |")
         for name, data, parameter, most, spec_of in cases:
@@ -165,7 +170,7 @@ def main():
             figures = f"{peaks[0]:.0f} | {peaks[1]:.0f} | {estimated:g} | {took:.1f}"
             print(f"| {name} | {data} | {parameter} {n:,} | {figures} |", flush=True)
     print(f"The highest peak is {highest / 1024 / asked.gb:.2f} times the limit.")
-    sys.exit(highest > 1.5 * 1024 * asked.gb)
+    sys.exit(highest > ALLOWED_TIMES_THE_LIMIT * 1024 * asked.gb)
 
 
 if __name__ == "__main__":

@@ -32,6 +32,7 @@ from elicitlab.spec import Spec
 from elicitlab_app.server import embedded_service
 
 REAL = "ML 100K", "Last.fm", "MovieTweetings"
+FOLDS = 2
 GENERATED = {"few users": (200, 60_000, 1000), "few items": (30_000, 150, 20)}
 USUAL = {"strategies": ["popularity", "highest_predicted", "random"], "repeats": 3}
 EXPORTS = ("results", "results.csv", "report.html", "report.md", "junit.xml", "audit/0.zip")
@@ -65,20 +66,18 @@ def components(client, dataset):
         yield spent.strategy, spent.choosing_seconds
 
     # For new users, the time is that of choosing and folding in, in one fold.
-    new = {"protocol": {"type": "signup", "folds": 2}, "questions": 5}
+    new = {"protocol": {"type": "signup", "folds": FOLDS}, "questions": 5}
     others = [{"type": "informative", "name": kind, "ask": kind} for kind in KINDS.classes]
     others.append({"type": "chain", "members": ["popularity", "adaptive"]})
     asked = client.results(client.run(spec | new).id).most_asked
     others.append({"type": "fixed", "items": [each.item for each in asked]})
     allowed = [kind for kind in [*ENTRANTS, *others] if accepted(**new, strategies=[kind])]
-    for spent in timings(**new, strategies=allowed):
-        yield f"signup: {spent.strategy}", (spent.choosing_seconds + spent.retraining_seconds) / 2
-    if accepted(**(new := new | {"protocol": {"type": "new_items", "folds": 2}})):
-        for spent in timings(**new, strategies=["popularity", "informative"]):
-            yield (
-                f"new_items: {spent.strategy}",
-                (spent.choosing_seconds + spent.retraining_seconds) / 2,
-            )
+    for protocol, strategies in ("signup", allowed), ("new_items", ["popularity", "informative"]):
+        new["protocol"] = {"type": protocol, "folds": FOLDS}
+        if accepted(**new, strategies=strategies):
+            for spent in timings(**new, strategies=strategies):
+                seconds = spent.choosing_seconds + spent.retraining_seconds
+                yield f"{protocol}: {spent.strategy}", seconds / FOLDS
 
 
 def metrics(dataset):
@@ -117,7 +116,7 @@ def interfaces(service, client, dataset, folder):
             pass
         http.get(f"{id}/results").raise_for_status()
         yield "experiment over HTTP", time.perf_counter() - started
-        for export in EXPORTS:
+        for export in EXPORTS:  # once each, since a second request would get the stored file
             yield (
                 export,
                 fastest(lambda name=export: http.get(f"{id}/{name}").raise_for_status(), 1),

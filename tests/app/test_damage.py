@@ -8,10 +8,10 @@ import polars as pl
 import pytest
 from sqlalchemy import update
 
-from benchmarks.faults import DAMAGES
 from elicitlab.simulation.records import Trace, is_intact, pack
 from elicitlab_worker.store.tables import OutcomeRecord
 from tests.api import local_results
+from tests.damage import CORRUPTIONS, DAMAGES
 
 MORE = {"strategies": ["popularity", "highest_predicted"]}
 
@@ -30,12 +30,12 @@ def test_damaged_traces_are_computed_again_for_an_arm_and_for_an_audit(team, sto
     assert team.results(team.run(**MORE)) == local_results(**MORE)
 
 
-@pytest.mark.parametrize("damage", DAMAGES)
+@pytest.mark.parametrize("damage", CORRUPTIONS)
 def test_no_damage_passes_for_intact(tmp_path, damage):
     (file := tmp_path / "trace").write_bytes(pack(Trace(models={0: [np.arange(1000.0) ** 0.5]})))
     assert is_intact(file.read_bytes())
     damage(file)
-    assert not (file.exists() and is_intact(file.read_bytes()))
+    assert not is_intact(file.read_bytes())
 
 
 def test_a_damaged_download_is_made_again(team, stored_files):

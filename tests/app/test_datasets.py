@@ -5,11 +5,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from benchmarks.faults import DAMAGES, flip
 from elicitlab.data.sample import sample
 from elicitlab_app.actions import datasets
 from elicitlab_worker.store.tables import DatasetRecord
 from tests.api import SIZE, SPEC, sample_files
+from tests.damage import DAMAGES, flip
 
 SMALL = b"user,item,rating\na,x,1\na,y,5\nb,x,3\n"
 
@@ -79,25 +79,35 @@ def test_a_file_is_not_the_same_as_items_and_as_users(team):
     assert items["reading"]["attributes"] == []
 
 
-@pytest.mark.parametrize("damage", DAMAGES)
-@pytest.mark.parametrize("older", [False, True], ids=["this reader", "an older reader"])
-def test_a_damaged_dataset_says_so_and_an_upload_repairs_it(
-    team, service, stored_files, damage, older
-):
-    if older:
-        with service.service.store.write() as db:
-            row = db.get(DatasetRecord, team.dataset)
-            row.fingerprint, row.checksum = "older", None
-    damage(stored_files(team, "datasets")[1])
-    spec = SPEC | {"dataset": team.dataset}
-    if older:
-        team.upload()  # before anything has shown the damage
-    reply = team.post("/v1/experiments", json=spec)
+def assert_refused_as_damaged(team):
+    reply = team.post("/v1/experiments", json=SPEC | {"dataset": team.dataset})
     assert (reply.status_code, reply.json()["field"]) == (422, "dataset")
     assert "upload the same files again" in reply.json()["detail"]
-    assert (team.upload()["id"] == team.dataset) != older
+
+
+def assert_repaired(team):
     assert team.json("GET", f"/datasets/{team.dataset}")["error"] is None
     team.run(dataset=team.dataset)
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_a_damaged_dataset_says_so_and_an_upload_repairs_it(team, stored_files, damage):
+    damage(stored_files(team, "datasets")[1])
+    assert_refused_as_damaged(team)
+    assert team.upload()["id"] == team.dataset
+    assert_repaired(team)
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_an_upload_repairs_an_older_readers_dataset_too(team, service, stored_files, damage):
+    with service.service.store.write() as db:
+        row = db.get(DatasetRecord, team.dataset)
+        row.fingerprint, row.checksum = "older", None
+    damage(stored_files(team, "datasets")[1])
+    newer = team.upload()["id"]  # before anything has shown the damage
+    assert_refused_as_damaged(team)
+    assert team.upload()["id"] == newer != team.dataset
+    assert_repaired(team)
 
 
 def test_an_upload_repairs_damage_that_nothing_has_met_yet(team, stored_files):
