@@ -10,7 +10,7 @@ from elicitlab.arrays import NO_ITEM
 from elicitlab.data.dataset import Dataset
 from elicitlab.data.population import Features, Scale
 from elicitlab.data.ratings import Ratings
-from elicitlab.data.sample import sample_frames
+from elicitlab.data.sample import sample, sample_frames
 from elicitlab.data.training import TrainingData
 from elicitlab.experiment import (
     LocalRunner,
@@ -20,6 +20,7 @@ from elicitlab.experiment import (
     run_locally,
     units_by_arm,
 )
+from elicitlab.experiment.plan import plan
 from elicitlab.kernels.ragged import Ragged
 from elicitlab.metrics import METRICS, Known, Lists, TestSet
 from elicitlab.models import RECOMMENDERS, Factors
@@ -151,6 +152,12 @@ def small(seed=0):
 
 
 @cache
+def larger():
+    """Enough users for a sign-up's gains to stand out from chance."""
+    return sample(900, 200, 60)
+
+
+@cache
 def plays():
     """Implicit feedback, without features."""
     counts = frames()[0].with_columns(pl.col("rating") ** 3)
@@ -162,9 +169,18 @@ def run(dataset=None, *, threads=1, answer=None, **spec):
     return run_locally(spec, dataset or small(), threads=threads, answer=answer)
 
 
+def signup(dataset=None, **spec):
+    return run(dataset or larger(), **{"protocol": SIGNUP, "metrics": ["ndcg"], **spec})
+
+
 def prepared(dataset=None, limits=None, **spec):
     spec = {"dataset": "small", "strategies": ["popularity"], "repeats": 1, **spec}
     return prepare(Spec.model_validate(spec), dataset or small(), limits)
+
+
+def first_unit(spec):
+    slots, _ = plan(spec, [0], run=None)
+    return slots[0].unit
 
 
 def audited(dataset=None, *, answer=None, **spec):

@@ -3,6 +3,7 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from unittest.mock import Mock
 from urllib.parse import quote
 
 import pytest
@@ -70,22 +71,21 @@ def test_an_arm_that_is_unknown_or_no_list_is_refused(team):
 def test_an_export_past_the_memory_limit_is_refused_and_reports_do_without(
     team, limit, monkeypatch
 ):
-    given, to_markdown = [], report.to_markdown
-    monkeypatch.setattr(
-        report, "to_markdown", lambda *all: given.append(all[1]) or to_markdown(*all)
-    )
+    monkeypatch.setattr(report, "to_markdown", to_markdown := Mock(wraps=report.to_markdown))
     spec = SIGNUP | {"repeats": 4, "strategies": ["informative"], "dataset": "more"}
     team.upload("more", size=(600, 100, 40))
     first, second = team.run(**spec), team.run(**spec)
     assert team.get(f"/v1/experiments/{first}/report.md").is_success
     limit(memory_gb=0.1)
     assert team.get(f"/v1/experiments/{second}/report.md").is_success
-    assert [each and each.strategy for each in given] == ["informative", None]
+    within, past = (call.args[1] for call in to_markdown.call_args_list)
+    assert (within.strategy, past) == ("informative", None)
     assert "limit on memory_gb" in questionnaire(team, second, "informative").json()["detail"]
 
 
 @pytest.mark.parametrize("spec", [SIGNUP, {"protocol": {"type": "holdout", "rounds": 3}}])
-def test_the_rows_that_markdown_is_made_from_are_all_that_it_needs(team, spec):
+def test_the_markdown_is_that_of_the_whole_results(team, spec):
+    """The worker loads only some of their rows for it."""
     id = team.run(**spec)
     results = Results.model_validate(team.json("GET", f"/experiments/{id}/results"))
     reply = questionnaire(team, id, results.recommendation.strategy or "nothing")
@@ -104,16 +104,18 @@ def test_a_file_is_made_once_and_goes_with_its_experiment(team, made, stored_fil
     assert stored_files(team, "downloads") == []
 
 
-def test_another_release_makes_its_own_and_old_files_expire(
-    team, service, made, monkeypatch, stored_files
-):
-    path, store = f"/v1/experiments/{team.run()}/report.md", service.service.store
-    team.get(path)
+def test_another_release_makes_its_own_file(team, made, monkeypatch):
+    team.get(path := f"/v1/experiments/{team.run()}/report.md")
     monkeypatch.setattr(downloads, "RELEASE", "next")
     assert team.get(path).is_success and len(made) == 2
+
+
+def test_a_file_is_kept_until_it_is_old_and_is_then_made_again(team, service, stored_files):
+    path, store = f"/v1/experiments/{team.run()}/report.md", service.service.store
+    team.get(path)
     removal.remove_stray_files(store, timedelta(seconds=-1))
     removal.remove_old_downloads(store, timedelta(days=1))
-    assert len(stored_files(team, "downloads")) == 2
+    assert len(stored_files(team, "downloads")) == 1
     removal.remove_old_downloads(store, timedelta(0))
     assert stored_files(team, "downloads") == []
     assert team.get(path).is_success

@@ -45,7 +45,7 @@ def test_a_dataset_that_is_too_large_is_refused_before_it_is_loaded(
     team, service, limit, monkeypatch
 ):
     limit(memory_gb=0.1)
-    monkeypatch.delattr(type(service.service.store), "dataset")
+    monkeypatch.delattr(type(service.service.store), "dataset")  # so a load would give a 500
     assert "upload fewer ratings" in team.post("/v1/experiments", json=SPEC).json()["detail"]
 
 

@@ -75,11 +75,8 @@ def test_a_failure_ends_the_experiment_with_its_error(team, stored_files):
     def statuses(*errors):
         return [team.put(f"/v1{turn}/failure", json={"error": one}).status_code for one in errors]
 
-    assert statuses("", "a\0b", "x" * 2001, "no GPU", "no GPU", "other") == [422] * 3 + [
-        204,
-        204,
-        409,
-    ]
+    assert statuses("", "a\0b", "x" * 2001) == [422, 422, 422]
+    assert statuses("no GPU", "no GPU", "other") == [204, 204, 409]
     ended = team.status(id)
     assert (ended["status"], ended["error"], ended["refused"]) == ("failed", "no GPU", True)
     wait_until(lambda: stored_files(team, "turns") == [])

@@ -85,7 +85,9 @@ def light_environment(tmp_path_factory):
             wanted += library.requires or []
             for name in {file.parts[0] for file in library.files} - {"..", *os.listdir(site)}:  # noqa: PTH208
                 (site / name).symlink_to(library.locate_file(name))
-    (site / "source.pth").write_text(f"{ROOT / 'app'}\n{ROOT / 'lib'}\n")
+    (site / "source.pth").write_text(
+        "".join(f"{ROOT / part}\n" for part in ("app", "lib", "worker"))
+    )
     command = folder / "bin/elicitlab"
     command.write_text(f'#!/bin/sh\nexec "{folder}/bin/python" -P -m elicitlab_app "$@"\n')
     command.chmod(0o755)

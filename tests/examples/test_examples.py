@@ -113,7 +113,8 @@ def test_the_guides_gate_for_mature_users_is_valid(repository, client, dataset):
 
 
 def test_the_service_runs_from_its_own_environment_and_ends(repository, monkeypatch):
-    monkeypatch.delenv("ELICITLAB_URL"), monkeypatch.delenv("ELICITLAB_TOKEN")
+    monkeypatch.delenv("ELICITLAB_URL")
+    monkeypatch.delenv("ELICITLAB_TOKEN")
     script = "echo $ELICITLAB_URL; elicitlab list --json; exit 4"
     ran = subprocess.run(
         ["sh", "with-service.sh", sys.prefix, "sh", "-c", script], stdout=subprocess.PIPE

@@ -5,7 +5,7 @@ from pathlib import Path
 import yaml
 
 from elicitlab.data.sample import sample_frames
-from tests.cases import prepared
+from tests.cases import run
 from tests.client.fixtures import ROOT, code_blocks
 from tests.servers import program
 
@@ -30,5 +30,7 @@ def test_it_leads_to_a_questionnaire_that_runs_and_a_gate_that_fails(served_proj
 
 
 def test_the_sign_up_example_compares_every_kind():
-    spec = prepared(**yaml.safe_load((ROOT / "examples/sign-up/experiment.yaml").read_text()))
-    assert {kind for arm in spec.arms for kind in arm.kinds} == {"rate", "pick", "pair", "tags"}
+    spec = yaml.safe_load((ROOT / "examples/sign-up/experiment.yaml").read_text())
+    results = run(**spec, repeats=1)
+    assert {kind for arm in results.arms for kind in arm.kinds} == {"rate", "pick", "pair", "tags"}
+    assert all(cost.answers > 0 for cost in results.costs)

@@ -4,7 +4,9 @@ import json
 import subprocess
 from dataclasses import replace
 from functools import cache
+from inspect import getmodule
 from pathlib import Path
+from unittest.mock import patch
 
 import jsonschema_rs
 import numpy as np
@@ -14,11 +16,10 @@ from polars.testing import assert_frame_equal
 
 from elicitlab.data.sample import sample
 from elicitlab.experiment import export
-from elicitlab.experiment.plan import plan
 from elicitlab.protocols.scenario import ALWAYS, Scenario, only
 from elicitlab.questionnaire import Questionnaire
 from elicitlab.simulation import Unit
-from tests.cases import SIGNUP, audited, prepared, run
+from tests.cases import SIGNUP, audited, first_unit, prepared, run
 from tests.servers import program
 
 ROOT = Path(__file__).parents[2]
@@ -87,12 +88,12 @@ def spec_of(case):
 @cache
 def exported(case):
     """Fitted on the earlier users alone."""
-    ((slot,), _) = plan(prepared(everyone(), **spec_of(case)), [0], run=None)
-    population = slot.unit.protocol.population(everyone())
+    spec = prepared(everyone(), **spec_of(case))
+    unit = first_unit(spec)
+    population = unit.protocol.population(everyone())
     earlier = population.where(population.ratings.users < TRAINING_USERS)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(export.__globals__, "population_of", lambda *_: earlier)
-        return export(slot.arm.name, [slot.unit], everyone()).model_dump(mode="json")
+    with patch.object(getmodule(export), "population_of", return_value=earlier):
+        return export(spec.arms[0].name, [unit], everyone()).model_dump(mode="json")
 
 
 @cache
@@ -101,8 +102,7 @@ def live(case, replayed=False):
     spec = spec_of(case) | (
         {"strategies": [{"type": "fixed", "file": exported(case)}]} if replayed else {}
     )
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Unit, "scenario", with_later_users_new)
+    with patch.object(Unit, "scenario", with_later_users_new):
         results, tables = audited(everyone(), **spec)
     assert results.arms[0].exportable
     last = tables["lists"].filter(

@@ -1,10 +1,8 @@
 """Estimates against measured peaks. `python -m benchmarks.memory` does so for whole processes."""
 
-import sys
 from functools import cache
 
 import pytest
-from polars.testing import assert_frame_equal
 
 from elicitlab.data.sample import sample
 from elicitlab.experiment import (
@@ -16,11 +14,10 @@ from elicitlab.experiment import (
     export_resources,
 )
 from elicitlab.experiment.estimate import Estimator
-from elicitlab.experiment.plan import plan
 from elicitlab.protocols import PROTOCOLS
 from elicitlab.questions import KINDS
 from elicitlab.simulation.unit import population_of
-from tests.cases import BUILT_IN, MODELS, audited, peak_bytes, prepared, run, small
+from tests.cases import BUILT_IN, MODELS, first_unit, peak_bytes, prepared, run, small
 
 LIGHT = {"recommender": "popular", "metrics": ["ndcg"]}
 SIGNUP = {"protocol": "signup", "recommender": "linear"}
@@ -54,11 +51,7 @@ def data():
     return sample(1500, 1200, 30)
 
 
-def first_unit(spec):
-    return plan(spec, [0], run=None)[0][0].unit
-
-
-def check(estimated, peak):
+def assert_estimated_well(estimated, peak):
     estimated -= dataset_bytes(len(data().ratings))
     assert peak < estimated < 5 * peak + 30e6
 
@@ -67,18 +60,18 @@ def check(estimated, peak):
 def test_a_unit_takes_less_than_its_estimate_but_not_far_less(case):
     given = LIGHT | CASES[case]
     warm_up = given | {"protocol": "holdout"} if case == "temporal" else given
-    LocalRunner(small())(
-        [(unit := first_unit(prepared(**warm_up))).baseline, unit]
-    )  # loads kernels
+    unit = first_unit(prepared(**warm_up))
+    LocalRunner(small())([unit.baseline, unit])  # loads the kernels
     unit = first_unit(spec := prepared(data(), **given))
     peak = peak_bytes(lambda: LocalRunner(data())([unit.baseline, unit]))
-    check(estimate(spec, data()).bytes, peak)
+    assert_estimated_well(estimate(spec, data()).bytes, peak)
 
 
-def test_so_does_an_export():
+def test_an_export_takes_less_than_its_estimate_but_not_far_less():
+    export("popularity", [first_unit(prepared(**SIGNUP))], small())  # loads the kernels
     units = [first_unit(prepared(data(), **SIGNUP, questions=100))]
     peak = peak_bytes(lambda: export("popularity", units, data()).model_dump_json())
-    check(export_resources(units, data()).bytes, peak)
+    assert_estimated_well(export_resources(units, data()).bytes, peak)
 
 
 @pytest.mark.parametrize("protocol", ["signup", "holdout", {"type": "holdout", "rounds": 3}])
@@ -108,11 +101,3 @@ def test_a_large_sign_up_study_is_within_the_default_limits(users, items, rating
         tests=ratings // 15,
     )
     assert 1 < estimator.total().bytes / 2**30 < SpecLimits().memory_gb
-
-
-def test_an_audit_is_the_same_in_parts_of_any_size(monkeypatch):
-    chain = {"type": "chain", "members": [{"type": "popularity", "ask": "pick"}, "random"]}
-    whole = audited(**SIGNUP, strategies=[chain], questions=2)[1]
-    monkeypatch.setattr(sys.modules["elicitlab.experiment.audit"], "ROWS_AT_ONCE", 200)
-    for name, table in audited(**SIGNUP, strategies=[chain], questions=2)[1].items():
-        assert_frame_equal(table, whole[name], check_row_order=False)

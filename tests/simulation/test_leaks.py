@@ -102,7 +102,8 @@ def test_hidden_and_test_ratings_reach_no_first_question_model_or_tuning(protoco
     assert len(both) and (both["item"] == both["item_right"]).all()
 
 
-def test_that_check_catches_a_strategy_that_counts_hidden_and_test_ratings(register, monkeypatch):
+def test_other_ratings_do_change_the_questions_of_a_strategy_that_peeks(register, monkeypatch):
+    """The control: the tests around this one can fail."""
     populations, real = [], Unit.training_data
     monkeypatch.setattr(
         Unit, "training_data", lambda unit, p, *rest: populations.append(p) or real(unit, p, *rest)
@@ -147,37 +148,41 @@ def test_test_ratings_change_no_question_and_no_response_of_any_kind(seed):
     assert tables["responses"].filter(response="liked")["kind"].n_unique() == len(KINDS.classes)
 
 
+def reachable(start):
+    """All that attributes, containers and bound methods lead to. Closures are private."""
+    found, pending = {}, [start]
+    while pending:
+        each = pending.pop()
+        if id(each) in found or isinstance(each, type | np.ndarray | pl.Series):
+            continue
+        found[id(each)] = each
+        pending += [*getattr(each, "__dict__", {}).values(), getattr(each, "__self__", None)]
+        if isinstance(each, dict):
+            pending += each.values()
+        elif isinstance(each, list | tuple):
+            pending += each
+    return found.values()
+
+
 @PROTOCOLS
 def test_no_attribute_of_the_view_leads_to_a_rating_that_is_not_known(register, protocol):
-    found = []
+    def shape(ratings):
+        return ratings.n_users, ratings.n_items
+
+    def pairs(ratings):
+        return set(zip(ratings.users, ratings.items, strict=True))
 
     @register
     class Searching(Strategy):
         def interview(self, view, users, count):
-            reached, seen = [view], set()
-            for each in reached:
-                if id(each) in seen or isinstance(each, type | np.ndarray | pl.Series):
-                    continue
-                seen.add(id(each))
-                reached += (
-                    each.values()
-                    if isinstance(each, dict)
-                    else each
-                    if isinstance(each, list | tuple)
-                    else ()
-                )
-                reached += [
-                    *getattr(each, "__dict__", {}).values(),
-                    getattr(each, "__self__", None),
-                ]
-            known = set(zip(view.known.users, view.known.items, strict=True))
-            for ratings in (each for each in reached if isinstance(each, Ratings)):
-                if ratings.n_items == view.known.n_items:  # and not transposed
-                    users = ratings.users if ratings.n_users == view.known.n_users else ()
-                    found.append(set(zip(users, ratings.items, strict=False)) <= known)
+            for each in reachable(view):
+                # Those of another shape, such as the transposed ones, number their users otherwise.
+                if isinstance(each, Ratings) and shape(each) == shape(view.known):
+                    only_known.append(pairs(each) <= pairs(view.known))
 
+    only_known = []
     run(protocol=protocol, strategies=["spy"], repeats=1, seed=4321)
-    assert found and all(found)
+    assert only_known and all(only_known)
 
 
 @pytest.mark.parametrize(

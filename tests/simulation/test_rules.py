@@ -9,9 +9,13 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from elicitlab.data.dataset import Dataset
+from elicitlab.data.ratings import Ratings
 from elicitlab.experiment import LocalRunner, run_experiment
 from elicitlab.interrupts import on_checkpoint
+from elicitlab.kernels.ragged import Ragged
+from elicitlab.models.moments import Moments
 from elicitlab.simulation import Paused, Unit, run_unit
+from elicitlab.strategies import View
 from elicitlab.turns import Answer
 from tests.cases import (
     BUILT_IN,
@@ -28,6 +32,7 @@ from tests.cases import (
 )
 
 SOME = ["popularity", "random", "highest_predicted", "voting"]
+HOLDERS_OF_ARRAYS = Moments, Ragged, Ratings, View
 SEEDS = st.integers(0, 999)
 
 pytestmark = pytest.mark.parametrize(
@@ -111,7 +116,8 @@ def test_pausing_after_every_round_changes_nothing(protocol):
 
     spec = prepared(protocol=protocol, strategies=[*SOME, "switching"], recommender="sgd")
     results = run_experiment(spec, small(), haltingly)
-    assert 0 < max(pauses) < 1 or protocol["type"] == "signup"
+    if protocol["type"] != "signup":  # which has one round, and so no place to pause
+        assert 0 < max(pauses) < 1
     assert figures(results) == figures(run_experiment(spec, small(), LocalRunner(small())))
 
 
@@ -133,12 +139,7 @@ def test_a_unit_leaves_no_arrays_for_the_garbage_collector(protocol):
     try:
         run(**spec, seed=7)
         gc.collect()
-        assert not {type(each).__name__ for each in gc.garbage} & {
-            "Ratings",
-            "Ragged",
-            "View",
-            "Moments",
-        }
+        assert not [each for each in gc.garbage if isinstance(each, HOLDERS_OF_ARRAYS)]
     finally:
         gc.set_debug(0)
         gc.garbage.clear()

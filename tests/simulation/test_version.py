@@ -11,13 +11,12 @@ import pytest
 from pydantic import Field
 
 from elicitlab.catalogue import catalogue
-from elicitlab.experiment.plan import plan
 from elicitlab.metrics import METRICS
 from elicitlab.models import RECOMMENDERS
 from elicitlab.models.als import Als
 from elicitlab.questions import KINDS
 from elicitlab.simulation import ENGINE_VERSION, Unit
-from tests.cases import BUILT_IN, HOLDOUT, MODELS, SIGNUP, TEMPORAL, prepared, row, run
+from tests.cases import BUILT_IN, HOLDOUT, MODELS, SIGNUP, TEMPORAL, first_unit, prepared, row, run
 
 PINS = Path(__file__).with_name("pinned.json")
 _CHAIN = {"type": "chain", "members": [{"type": "popularity", "ask": "tags"}, "adaptive"]}
@@ -84,15 +83,15 @@ def test_the_defaults_are_those_of_this_version(pinned):
 
 
 def test_a_new_parameter_with_a_default_changes_no_key(monkeypatch):
-    ((slot,), _) = plan(prepared(recommender="als"), [0], run=None)
-    stored = slot.unit.model_dump_json()
+    unit = first_unit(prepared(recommender="als"))
+    stored = unit.model_dump_json()
 
     class Later(Als):
         momentum: float = Field(0)
 
     monkeypatch.setitem(RECOMMENDERS.classes, "als", Later)
-    assert Unit.model_validate_json(stored).key == slot.unit.key
-    assert slot.unit.changed(recommender=Later(momentum=1)).key != slot.unit.key
+    assert Unit.model_validate_json(stored).key == unit.key
+    assert unit.changed(recommender=Later(momentum=1)).key != unit.key
 
 
 if __name__ == "__main__":

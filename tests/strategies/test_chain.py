@@ -23,11 +23,3 @@ def test_a_stage_that_has_nothing_left_to_ask_changes_nothing(first, second):
     assert row(results, strategy="chain").value == pytest.approx(
         row(results, strategy="popularity").value
     )
-
-
-@pytest.mark.filterwarnings("error")
-def test_pairs_are_asked_even_if_no_rating_is_known():
-    everyone_new = {"type": "holdout", "known_count": 0, "active_fraction": 1}
-    strategy = {"type": "informative", "ask": "pair"}
-    results = run(protocol=everyone_new, strategies=[strategy], metrics=["ndcg"], repeats=1)
-    assert results.costs[0].questions == 5 * results.data.users

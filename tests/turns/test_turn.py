@@ -1,5 +1,3 @@
-import tracemalloc
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +5,7 @@ from hypothesis import strategies as st
 
 from elicitlab.errors import Refusal
 from elicitlab.turns import Turn, as_answer, check_answer
+from tests.cases import peak_bytes
 
 
 def test_the_matrix_has_a_row_for_a_user_without_ratings(make_turn):
@@ -93,9 +92,7 @@ def test_best_never_holds_all_scores(make_turn):
     empty = {"user": [], "item": []}
     tables = {"users": {"user": range(users)}, "items": {"item": range(items)}}
     turn, row = make_turn(known=empty, asked=empty, **tables), np.arange(items, dtype=float)
-    tracemalloc.start()
-    best = turn.best(lambda rows: np.tile(row, (len(rows), 1)))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    best = {}
+    peak = peak_bytes(lambda: best.update(turn.best(lambda rows: np.tile(row, (len(rows), 1)))))
     assert best["0"] == ["29999", "29998"]
     assert peak < users * items * 8 / 4

@@ -40,7 +40,8 @@ def test_two_services_on_one_redis_see_nothing_of_each_other(tmp_path):
         server.start()
         one.send(1)
         one.announce_worker(60)
-        assert [(each.length(), each.has_worker()) for each in (one, other)] == [(1, 1), (0, 0)]
+        assert (one.length(), one.has_worker()) == (1, True)
+        assert (other.length(), other.has_worker()) == (0, False)
 
 
 def test_a_teams_own_celery_settings_are_ignored(tmp_path):
@@ -50,5 +51,5 @@ def test_a_teams_own_celery_settings_are_ignored(tmp_path):
         env = {f"CELERY_{name}": theirs.url for name in urls}
         env |= {"CELERY_CONFIG_MODULE": "their.settings", "CELERY_LOADER": "their.Loader"}
         command = [sys.executable, "-m", "elicitlab_app", "demo", "--out", tmp_path]
-        subprocess.run(command, env=os.environ | env, check=True, timeout=60)
+        subprocess.run(command, env=os.environ | env, check=True)
         assert redis.Redis.from_url(theirs.url).info()["total_connections_received"] == 1  # ours

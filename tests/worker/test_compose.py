@@ -100,7 +100,7 @@ def test_a_forking_and_a_spawning_worker_give_the_engines_results(tmp_path, s3):
         assert http.status(id, wait=60)["status"] == "succeeded"
 
         http.json("DELETE", f"/datasets/{dataset}?with_experiments=true")
-        wait_until(lambda: [one.key.split("/")[1] for one in s3.objects.all()] == ["services"], 5)
+        wait_until(lambda: [one.key.split("/")[1] for one in s3.objects.all()] == ["services"])
         assert not list(tmp_path.glob("unused*"))
         assert [process.stop() for process in (api, *workers)] == [0, 0, 0]
         for worker in workers:

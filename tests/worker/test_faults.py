@@ -89,9 +89,9 @@ def test_small_work_gets_past_units_that_hold_every_worker(site, expected):
     with site.http.as_member(site.http.new_project()) as other:
         assert other.upload()["status"] == "ready"
         assert other.results(other.run(**SPEC)) == expected
-    # By now each process has used a connection for its job and for its lease.
+    # Each process has used a second connection for its lease, and must not keep that one open.
     count = "SELECT count(*) FROM pg_stat_activity WHERE usename = 'worker'"
-    wait_until(lambda: site.postgres.execute(count) == [(len(site.workers),)], 5)
+    wait_until(lambda: site.postgres.execute(count) == [(len(site.workers),)])
     site.http.json("DELETE", f"/experiments/{long}")
     wait_until(lambda: all_log(site, long, "job was cancelled or reassigned"))
 
@@ -102,12 +102,14 @@ def test_workers_without_any_connection_say_so_and_are_not_ready(site):
 
     before = complaints()
     faults.limit_connections(site, 0)
-    id = site.http.submit(seed=2, repeats=1)
-    wait_until(lambda: all(map(operator.gt, complaints(), before)))
-    redis.Redis.from_url(site.redis.url).flushall()  # their last announcement would last 10 s
-    time.sleep(3)
-    assert site.http.get("/readyz").json()["workers"] is False
-    faults.limit_connections(site, -1)
+    try:
+        id = site.http.submit(seed=2, repeats=1)
+        wait_until(lambda: all(map(operator.gt, complaints(), before)))
+        redis.Redis.from_url(site.redis.url).flushall()  # their last announcement would last 10 s
+        time.sleep(3)  # a sound worker announces itself every 2.5 s
+        assert site.http.get("/readyz").json()["workers"] is False
+    finally:
+        faults.limit_connections(site, -1)  # the other tests share this database
     assert site.http.status(id, wait=60)["status"] == "succeeded"
 
 

@@ -11,26 +11,25 @@ from elicitlab_worker import spare, work
 from tests.api import Http, local_results
 from tests.servers import wait_until
 
-ENDLESS = range(100, 200)
-"""Seeds."""
+ENDLESS_SEEDS = range(100, 200)
 
 
 @pytest.fixture
 def http(tmp_path, monkeypatch):
     """Of a service with one slot. `began` and `running` count its endless units by seed."""
-    began, run, run_unit = Counter(), Counter(), work.units.run_unit
+    began, running, run_unit = Counter(), Counter(), work.units.run_unit
 
     def maybe_endless(unit, *args, **options):
-        if unit.seed not in ENDLESS:
+        if unit.seed not in ENDLESS_SEEDS:
             return run_unit(unit, *args, **options)
-        began[unit.seed] += 1
-        run[unit.seed] += 1
+        running[unit.seed] += 1
+        began[unit.seed] += 1  # last, since the test waits for it
         try:
             while True:
                 checkpoint()
                 time.sleep(0.01)
         finally:
-            run[unit.seed] -= 1
+            running[unit.seed] -= 1
 
     monkeypatch.setattr(work.units, "run_unit", maybe_endless)
     monkeypatch.setattr(spare, "LONG_SECONDS", 0.2)
@@ -39,7 +38,7 @@ def http(tmp_path, monkeypatch):
     monkeypatch.setenv("ELICITLAB_CONCURRENCY", "1")
     with embedded_service(tmp_path) as service, Http(service) as http:
         http.upload()
-        http.began, http.running = began, run
+        http.began, http.running = began, running
         yield http
 
 
@@ -47,7 +46,7 @@ def test_small_work_gets_past_long_work_even_in_the_spare_slot(http, monkeypatch
     expected = local_results()
     http.submit(seed=100)
     wait_until(lambda: http.began[100])
-    time.sleep(0.4)
+    time.sleep(0.4)  # several polls of the spare slot
     assert http.began == {100: 1}  # a lone experiment keeps to the concurrency
 
     long = [http.submit(seed=seed) for seed in (101, 102)]
