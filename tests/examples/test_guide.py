@@ -16,12 +16,12 @@ const show = async (screen) => ({ [screen.shown[0]]: "liked" });
 """
 
 
-def test_it_leads_to_a_questionnaire_that_runs_and_a_gate_that_fails(served_project, elicitlab):
+def test_it_leads_to_a_questionnaire_that_runs_and_a_gate_that_fails(served_project):
     sample_frames(400, 500, 40)[0].write_csv("ratings.csv")
-    for spec in code_blocks("guide.md", "yaml"):
-        Path(spec.split()[1]).write_text(spec + "repeats: 1\n")
-    commands = (line.removeprefix("elicitlab") for line in code_blocks("guide.md", "sh"))
-    assert [elicitlab(command).code for command in commands] == [0, 0, 1]
+    pasted = "".join(code_blocks("guide.md", "sh")).replace("\nEOF", "\nrepeats: 1\nEOF")
+    ran = subprocess.run(["bash", "-ec", pasted], capture_output=True, text=True, check=False)
+    assert ran.returncode == 1, ran.stderr
+    assert json.loads(Path("elicitlab-results/results.json").read_text())["verdict"] == "fail"
 
     Path("questionnaire.mjs").write_bytes((ROOT / "examples/reader/questionnaire.mjs").read_bytes())
     script = USER + code_blocks("guide.md", "js")[0] + "console.log(JSON.stringify(firstItems));"
