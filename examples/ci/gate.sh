@@ -5,6 +5,7 @@ set -eu
 commit=$1 ratings=$(realpath "$2") spec=$(realpath "${3:-elicitlab.yaml}")
 here=$PWD earlier=$(realpath "$(mktemp -d)")
 trap 'rm -rf "$earlier"' EXIT
+trap 'exit 130' INT; trap 'exit 143' TERM  # a signal alone would skip the line above
 
 git archive --output "$earlier/.tar" "$commit"
 (

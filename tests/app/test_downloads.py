@@ -83,13 +83,14 @@ def test_an_export_past_the_memory_limit_is_refused_and_reports_do_without(
     assert "limit on memory_gb" in questionnaire(team, second, "informative").json()["detail"]
 
 
-@pytest.mark.parametrize("spec", [SIGNUP, {"protocol": {"type": "holdout", "rounds": 3}}])
-def test_the_markdown_is_that_of_the_whole_results(team, spec):
+@pytest.mark.parametrize("protocol", [SIGNUP["protocol"], {"type": "holdout", "rounds": 3}])
+def test_the_markdown_is_that_of_the_whole_results(team, protocol):
     """The worker loads only some of their rows for it."""
-    id = team.run(**spec)
+    team.upload(size=(600, 100, 40))  # enough users for there to be a winner
+    id = team.run(**SIGNUP | {"protocol": protocol, "strategies": ["informative"], "repeats": 4})
     results = Results.model_validate(team.json("GET", f"/experiments/{id}/results"))
-    reply = questionnaire(team, id, results.recommendation.strategy or "nothing")
-    winner = Questionnaire.model_validate(reply.json()) if reply.is_success else None
+    assert results.recommendation.strategy == "informative"
+    winner = Questionnaire.model_validate(questionnaire(team, id, "informative").json())
     assert team.get(f"/v1/experiments/{id}/report.md").text == report.to_markdown(results, winner)
 
 

@@ -112,18 +112,23 @@ def test_the_guides_gate_for_mature_users_is_valid(repository, client, dataset):
     assert (valid["protocol"]["active_fraction"], valid["update"]) == (1, "fold_in")
 
 
-def test_the_service_runs_from_its_own_environment_and_ends(repository, monkeypatch):
+@pytest.mark.parametrize(("ending", "code"), [("exit 4", 4), ("kill -TERM $PPID", 143)])
+def test_the_service_runs_from_its_own_environment_and_ends(repository, monkeypatch, ending, code):
     monkeypatch.delenv("ELICITLAB_URL")
     monkeypatch.delenv("ELICITLAB_TOKEN")
-    script = "echo $ELICITLAB_URL; elicitlab list --json; exit 4"
+    script = f"echo $ELICITLAB_URL $ELICITLAB_DATA_DIR; elicitlab list --json; {ending}"
     ran = subprocess.run(
         ["sh", "with-service.sh", sys.prefix, "sh", "-c", script], stdout=subprocess.PIPE
     )
-    url, listed = ran.stdout.decode().split()
-    assert (ran.returncode, listed) == (4, "[]")
+    url, folder, listed = ran.stdout.decode().split()
+    assert (ran.returncode, listed, Path(folder).exists()) == (code, "[]", False)
     with pytest.raises(httpx.ConnectError):
         httpx.get(url, trust_env=False)
-    assert subprocess.run(["sh", "with-service.sh", "absent", "true"]).returncode == 3
+
+
+def test_a_service_that_cannot_start_exits_3():
+    script = EXAMPLES / "ci/with-service.sh"
+    assert subprocess.run(["sh", script, "absent", "true"]).returncode == 3
 
 
 def test_the_github_workflow_passes_actionlint():
