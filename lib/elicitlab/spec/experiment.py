@@ -109,13 +109,13 @@ class Spec(Parameters):
     max_repeats: int | None = Field(
         None,
         le=40_000,
-        description="While a gate is undecided. By default four times `repeats`, and at least 320 "
-        "for a `holdout` gate without `min_gain_pct`",
+        description="The most to run while a gate is undecided. By default four times `repeats`, "
+        "and at least 320 for a `holdout` gate without `min_gain_pct`",
     )
     questions: Annotated[
         Annotated[Questions, Tag("<one>")] | Annotated[QuestionSweep, Tag("<several>")],
         Discriminator(_one_or_several),
-    ] = Field(5, description="For each user and round")
+    ] = Field(5, description="How many to ask each user in a round")
     recommender: Annotated[
         Annotated[RecommenderGrid, Tag("<one>")] | Annotated[RecommenderSweep, Tag("<several>")],
         Discriminator(_one_or_several),
@@ -135,10 +135,14 @@ class Spec(Parameters):
     )
     cutoff: int = Field(10, ge=1, le=1000, description="The length of a recommendation list")
     relevant_above: float | None = Field(
-        None, description="By default the middle of the scale. Every implicit event is relevant"
+        None,
+        description="Ratings above it are liked; by default the middle of the scale. "
+        "All implicit events are liked",
     )
     metrics: tuple[MetricName, ...] = Field(
-        (), description="By default all that apply to the protocol, the recommender and the data"
+        (),
+        description="By default six for `signup` and `new_items`, three of predicted ratings for "
+        "`temporal`, and else all that the recommender and the data allow",
     )
     segments: Segments = Field(Segments(), description="How to divide each group further")
     tuning: TuningGoal = Field(TuningGoal(), description="What `{tune: [...]}` aims at")
