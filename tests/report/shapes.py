@@ -135,10 +135,10 @@ def concluded(results):
     return results.model_copy(update=evidence.conclusions())
 
 
-def printed(results, width=80):
+def printed(results, width=80, questionnaire=None):
     console = Console(width=width, color_system=None)
     with console.capture() as capture:
-        console.print(to_terminal(results))
+        console.print(to_terminal(results, questionnaire))
     return capture.get()
 
 

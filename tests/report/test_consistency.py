@@ -45,7 +45,7 @@ def generated(random):
     gated = [
         (random.choice(list(gains)), random.choice(OUTCOMES)) for _ in range(random.randrange(3))
     ]
-    wordy = {"message": MESSAGE, "reference": ORIGIN}
+    wordy = {"message": MESSAGE, "reference": ORIGIN, "confidence": 1 - 0.05 / 3}
     example = shape("awkward").gates[0].model_copy(update=wordy)
     gates = [example.model_copy(update={"strategy": s, "outcome": o}) for s, o in gated]
     verdict = min((gate.outcome for gate in gates), key=OUTCOMES.index, default=None)

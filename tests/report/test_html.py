@@ -1,5 +1,7 @@
 """The report as a file, in a browser."""
 
+import re
+
 import pytest
 import yaml
 from playwright.sync_api import expect
@@ -9,7 +11,16 @@ from elicitlab.report import to_html
 from elicitlab.report.figures.changes import by_segment
 from elicitlab.report.index import ResultsIndex
 from tests.cases import figures, row, small
-from tests.report.shapes import AWKWARD, DECIDING, EVERY_SHAPE, changed, concluded, figure, shape
+from tests.report.shapes import (
+    AWKWARD,
+    DECIDING,
+    EVERY_SHAPE,
+    changed,
+    concluded,
+    figure,
+    printed,
+    shape,
+)
 
 EXPECTED = {
     "holdout": ["Who gains", "Accuracy", "Beyond accuracy"],
@@ -46,6 +57,19 @@ def test_draws_offline_and_fits_a_phone(page, opened, name):
         assert card(page, title).locator(".panels svg :is(path, rect)").count()
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert (page.complaints, page.hosts) == ([], {""})
+
+
+@pytest.mark.parametrize("name", ["signup", "temporal", "questions"])
+def test_the_summary_has_the_terminals_words_in_their_order(opened, name):
+    page = opened(name)
+    page.add_style_tag(content="figure { display: none } .curves + .card > h2 { display: block }")
+    shown = " ".join(page.locator(".summary, .details").all_inner_texts())
+    table_heads = set(re.findall(r"\w+", " ".join(page.locator("thead").all_inner_texts())))
+
+    def words(text):
+        return [word for word in re.findall(r"\w+", text) if word not in table_heads]
+
+    assert words(shown) == words(printed(shape(name), width=200).partition("\n")[2])
 
 
 def test_the_controls_choose_the_numbers(opened):

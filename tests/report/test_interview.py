@@ -9,7 +9,7 @@ from elicitlab.experiment import export
 from elicitlab.experiment.plan import plan
 from elicitlab.report import interview, to_html, to_markdown
 from tests.cases import prepared
-from tests.report.shapes import AWKWARD, awkwardly_titled, larger, shape
+from tests.report.shapes import AWKWARD, awkwardly_titled, larger, printed, said, shape
 
 STAGES = [
     {"type": "popularity", "name": "tags", "ask": {"kind": "tags", "at_most": 1}},
@@ -84,6 +84,16 @@ def test_a_large_recommender_is_left_out(opened, monkeypatch):
     expect(section.get_by_role("link")).to_have_count(0)
 
 
-def test_markdown_lists_the_exported_questions():
-    first = questionnaire().stages[0].nodes[0].ask[0]
-    assert f"Other questions follow. {first};" in to_markdown(shape("signup"), questionnaire())
+def test_every_format_lists_the_exported_questions(page, opened):
+    opened()
+    listed = page.locator(".listing li").all_inner_texts()
+    assert listed[0] == questionnaire().stages[0].nodes[0].ask[0]
+    for text in (
+        to_markdown(shape("signup"), questionnaire()),
+        printed(shape("signup"), 200, questionnaire()),
+    ):
+        assert f"Other questions follow. {'; '.join(listed)}" in " ".join(text.split())
+
+
+def test_without_the_export_no_other_questions_are_listed():
+    assert "asks Its questions are in the export. Simulated" in said(shape("signup"))

@@ -66,6 +66,26 @@ def test_the_share_that_a_gate_keeps_is_not_rounded():
     assert "keeps 99.5% of" in to_junit(changed(shape("awkward"), "gates", {"keep": 0.995}))
 
 
+@pytest.mark.parametrize(("looks", "words"), [(3, "up to 3 times, so it uses 98.3%"), (1, None)])
+def test_a_gate_says_why_its_interval_is_no_95_percent_one(looks, words):
+    gate = shape("awkward").gates[0].model_copy(update={"confidence": 1 - 0.05 / looks})
+    text = said(shape("awkward").model_copy(update={"gates": [gate], "verdict": gate.outcome}))
+    assert words in text.partition("Gain over")[0] if words else "not 95%" not in text
+
+
+def test_the_papers_view_begins_with_the_advices_figure_and_explains_each_column():
+    for name in "holdout", "temporal":
+        summary = summarise(ResultsIndex(shape(name)))
+        view = summary.details[-1]
+        for arm, row in summary.gains.rows.items():
+            assert (view.rows[arm][0].text, view.rows[arm][0].margin) == (
+                row[0].text,
+                row[0].margin,
+            )
+        terms = {term for each in view.columns for term in (each.title, *each.scope.split(", "))}
+        assert terms == set(view.glossary) and all(view.glossary.values())
+
+
 def test_with_patience_the_interview_is_cut_to_its_best_length():
     results = shape("patience")
     length, best = results.recommendation.length, results.recommendation.best

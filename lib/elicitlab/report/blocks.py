@@ -102,8 +102,9 @@ class Table:
     columns: Sequence[Column]
     rows: dict[str, list[Cell]]
     note: Words
+    lead: Words = ()
+    """It stands above the table, and the note and the glossary below."""
     glossary: dict[str, str] = field(default_factory=dict)
-    """For formats with room to spare."""
     of: str = "strategy"
 
 
@@ -117,6 +118,9 @@ class Listing:
     export: Words = ()
 
 
+Block: TypeAlias = Finding | Table | Listing | Words
+
+
 @dataclass(frozen=True)
 class Summary:
     """All but `details` is the first screen."""
@@ -127,10 +131,10 @@ class Summary:
     notes: Sequence[Finding]
     gains: Table
     questions: Listing | None
-    details: Sequence[Finding | Table]
     setting: Words
+    details: Sequence[Finding | Table]
 
     @property
-    def blocks(self) -> list[Finding | Table | Listing]:
+    def blocks(self) -> list[Block]:
         questions = [self.questions] if self.questions else []
-        return [*self.answers, *self.notes, self.gains, *questions, *self.details]
+        return [*self.answers, *self.notes, self.gains, *questions, self.setting, *self.details]

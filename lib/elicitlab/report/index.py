@@ -176,7 +176,7 @@ class ResultsIndex:
     def gain(self, row: Row) -> Gain:
         """The change and its interval, signed so that more is better."""
         if self.sign(row.metric) > 0:
-            # The interval is symmetric, but nothing can lose more than all that it had.
+            # An interval may reach further, but nothing can lose more than all that it had.
             return Gain(row.change_pct, row.ci_low and max(row.ci_low, -100), row.ci_high)
         ends = row.change_pct, row.ci_high, row.ci_low
         return Gain(*(None if each is None else -each for each in ends))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from elicitlab.questionnaire import Questionnaire
-from elicitlab.report.blocks import Cell, Code, Finding, Listing, Table, Tone, Words, say
+from elicitlab.report.blocks import Block, Cell, Code, Finding, Listing, Table, Tone, Words, say
 from elicitlab.report.index import ResultsIndex
 from elicitlab.report.summary import summarise
 from elicitlab.results import Results
@@ -17,11 +17,13 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>|&~#$]|:(?=\S)|(?<=www)\.")
 def to_markdown(results: Results, questionnaire: Questionnaire | None = None) -> str:
     summary = summarise(ResultsIndex(results), questionnaire)
     heading = [f"### Elicitlab: {_text(summary.title)}", _text(summary.origin)]
-    parts = [*heading, *map(_block, summary.blocks), _text(summary.setting)]
+    parts = [*heading, *map(_block, summary.blocks)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _block(block: Finding | Table | Listing) -> str:
+def _block(block: Block) -> str:
+    if isinstance(block, tuple):
+        return _text(block)
     if isinstance(block, Listing):
         return _listing(block)
     return _table(block) if isinstance(block, Table) else _finding(block)
@@ -64,7 +66,9 @@ def _table(table: Table) -> str:
     lines = [line([table.of, *titles]), line([":--", *sides])]
     for arm, row in table.rows.items():
         lines.append(line([_text(say("{}", Code(arm))), *map(_cell, row)]))
-    return "\n\n".join([f"**{table.title}**", "\n".join(lines), _text(table.note)]).strip()
+    terms = "\n".join(f"- **{_escaped(k)}**: {_escaped(v)}" for k, v in table.glossary.items())
+    parts = f"**{table.title}**", _text(table.lead), "\n".join(lines), _text(table.note), terms
+    return "\n\n".join(filter(None, parts))
 
 
 def _cell(cell: Cell) -> str:

@@ -1,6 +1,6 @@
 """The summary for a terminal of 80 columns or more."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rich import box, table
 from rich.console import Group, RenderableType
@@ -8,7 +8,8 @@ from rich.constrain import Constrain
 from rich.padding import Padding
 from rich.text import Text
 
-from elicitlab.report.blocks import Cell, Code, Finding, Listing, Table, Tone, Words, say
+from elicitlab.questionnaire import Questionnaire
+from elicitlab.report.blocks import Block, Cell, Code, Finding, Listing, Table, Tone, Words, say
 from elicitlab.report.index import ResultsIndex
 from elicitlab.report.summary import summarise
 from elicitlab.results import Results
@@ -17,16 +18,18 @@ _COLOURS: dict[Tone, str] = {"plain": "", "good": "green", "bad": "red", "unsure
 _BAR_WIDTH = 12
 
 
-def to_terminal(results: Results) -> RenderableType:
-    summary = summarise(ResultsIndex(results))
+def to_terminal(results: Results, questionnaire: Questionnaire | None = None) -> RenderableType:
+    summary = summarise(ResultsIndex(results), questionnaire)
     parts: list[RenderableType] = [_text(summary.title, "bold")]
     parts += [_text(summary.origin, "dim")] * bool(summary.origin)
     for block in summary.blocks:
         parts += ["", *_block(block)]
-    return Constrain(Group(*parts, "", _text(summary.setting, "dim")), width=100)
+    return Constrain(Group(*parts), width=100)
 
 
-def _block(block: Finding | Table | Listing) -> Iterator[RenderableType]:
+def _block(block: Block) -> Iterable[RenderableType]:
+    if isinstance(block, tuple):
+        return [_text(block, "dim")]
     if isinstance(block, Listing):
         return _listing(block)
     return _table(block) if isinstance(block, Table) else _finding(block, "bold")
@@ -69,6 +72,11 @@ def _table(block: Table) -> Iterator[RenderableType]:
         grid.add_column("\n".join(lines), justify="left" if cells[0].bar else "right", width=width)
     for arm, row in block.rows.items():
         grid.add_row(_text(say("{}", arm)), *map(_cell, row))
-    yield from (Text(block.title, "bold"), grid)
+    yield Text(block.title, "bold")
+    if block.lead:
+        yield _text(block.lead)
+    yield grid
     if block.note:
         yield _text(block.note, "dim")
+    for term, meaning in block.glossary.items():
+        yield _text(say("{}: {}", Code(term), meaning), "dim")

@@ -18,8 +18,8 @@ GROUP_NAMES: dict[Group, str] = {
 GROUP_MEANINGS: dict[Group, str] = {
     "all": "Everyone with a test rating, asked or not: the system as a whole.",
     "active": "The users who could be asked. They are the same for every strategy.",
-    "solicitees": "The solicitees: those who were asked at least one question.",
-    "respondents": "The respondents: those who gave at least one answer. They differ by strategy.",
+    "solicitees": "Those who got at least one question. Papers call them solicitees.",
+    "respondents": "Those who gave at least one answer: the respondents. They differ by strategy.",
     "solicitees_less_respondents": "Those who were asked and gave no answer.",
     "all_less_respondents": "Everyone who gave no answer, asked or not.",
 }
@@ -32,8 +32,9 @@ ITEM_GROUP_NAMES: dict[Group, str] = {
     "all_less_respondents": "items with no rating",
 }
 EFFECT_MEANINGS: dict[str, str] = {
-    "learning": "Did the model get better? It ranks the same candidates before and after.",
-    "total": "Also counts the slots freed when answered items leave a user's list.",
+    "learning": "What the recommender gains by learning from the answers, and nothing else.",
+    "total": "Learning, plus a side effect: an answered item leaves the user's list, which makes "
+    "room for another even if nothing was learned.",
 }
 _DIMENSIONS = {
     "profile_size": "known ratings",
@@ -99,12 +100,17 @@ def gain_or_loss(gain: float) -> str:
 
 
 def with_margin(of: Row | Gain) -> tuple[str, str]:
-    """The figure and half of its interval, to the same decimal."""
+    """The figure, and to the same decimal how far its interval reaches on the longer side.
+
+    >>> with_margin(Gain(-20, -25, -17))
+    ('-20.0%', '±5.0')
+    """
     figure = of.change_pct if isinstance(of, Row) else of.gain_pct
-    if figure is None or of.ci_high is None or not (half := of.ci_high - figure):
+    if figure is None or of.ci_low is None or of.ci_high is None or of.ci_low == of.ci_high:
         return percent(figure), ""
-    decimals = _decimals(max(abs(figure), half))
-    return f"{figure:+,.{decimals}f}%", f"±{half:,.{decimals}f}"
+    margin = max(of.ci_high - figure, figure - of.ci_low)
+    decimals = _decimals(max(abs(figure), margin))
+    return f"{figure:+,.{decimals}f}%", f"±{margin:,.{decimals}f}"
 
 
 def in_short(of: Row | Gain) -> str:
@@ -119,8 +125,12 @@ def ends(of: HasInterval) -> str:
     return UNDEFINED if of.ci_low is None else f"{percent(of.ci_low)} to {percent(of.ci_high)}"
 
 
+def level(confidence: float) -> str:
+    return f"{100 * confidence:.3g}%"
+
+
 def interval(of: HasInterval, confidence: float = 0.95) -> str:
-    return "no interval" if of.ci_low is None else f"{100 * confidence:.3g}% interval {ends(of)}"
+    return "no interval" if of.ci_low is None else f"{level(confidence)} interval {ends(of)}"
 
 
 def side(of: HasInterval) -> int:

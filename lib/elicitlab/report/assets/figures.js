@@ -71,7 +71,7 @@ function element(tag, className, ...children) {
         Plot.areaY(spans, { ...band, z: series, fill: series, fillOpacity: 0.09 }),
         figure.zero ? Plot.ruleY([0], { strokeOpacity: 0.5 }) : null,
         few ? Plot.ruleX(spans, { ...band, stroke: series, strokeOpacity: 0.35 }) : null,
-        Plot.line(sorted, { ...at, stroke: series, strokeWidth: 1.6 }),
+        Plot.line(sorted, { ...at, z: series, stroke: series, strokeWidth: 1.6 }),
         Plot.dot(sorted, { ...at, fill: series, symbol: series, r: few ? 3.5 : 2 }),
         Plot.tip(sorted, Plot.pointer({ ...at, title: titled(figure) })),
       ],
@@ -92,7 +92,7 @@ function element(tag, className, ...children) {
     const isAlone = (name) => ends.filter((row) => figure.tones[series(row)] === figure.tones[name]).length === 1;
     const range = names.map((name, n) => (isAlone(name) && tone[figure.tones[name]]) || color.range[n]);
     const text = (row) => ({ good: "✓ ", bad: "✗ " }[figure.tones[series(row)]] ?? "") + series(row);
-    const labels = { x: position, y: amount, text, fill: series, dx: 9, textAnchor: "start", fontWeight: 600 };
+    const labels = { x: position, y: amount, text, fill: series, dx: 12, textAnchor: "start", fontWeight: 600 };
     const fitted = { lineWidth: marginRight / 12.5, textOverflow: "ellipsis", stroke: "#fff" };
     const rings = [Plot.dot(figure.to_ship, { r: 8, stroke: tone.good }), Plot.text(figure.to_ship, { text: () => "ship", dy: -16, fill: tone.good })];
     const marks = [...plain.marks.slice(0, -1), ...rings, Plot.text(ends, { ...labels, ...fitted }), plain.marks.at(-1)];

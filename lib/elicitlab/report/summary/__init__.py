@@ -22,6 +22,7 @@ def summarise(index: ResultsIndex, questionnaire: Questionnaire | None = None) -
         notes=fitting,
         gains=tables.gains(index),
         questions=questions.winning(index, questionnaire),
+        setting=heading.setting(index),
         details=[
             *others,
             *tables.by_attribute(index),
@@ -29,7 +30,6 @@ def summarise(index: ResultsIndex, questionnaire: Questionnaire | None = None) -
             *notes.other_harms(index),
             *tables.papers_view(index),
         ],
-        setting=heading.setting(index),
     )
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from elicitlab.report.blocks import Code, Finding, Tone, Words, joined, marked, say
 from elicitlab.report.index import ResultsIndex
-from elicitlab.report.wording import count, gain_or_loss, interval, percent, score
-from elicitlab.results import GateResult, Verdict
+from elicitlab.report.wording import count, gain_or_loss, interval, level, percent, score
+from elicitlab.results import ALPHA, GateResult, Verdict
 
 TONES: dict[Verdict, Tone] = {"fail": "bad", "inconclusive": "unsure", "pass": "good"}
 _CLAIMS: dict[Verdict, str] = {
@@ -24,7 +24,7 @@ def verdict(index: ResultsIndex) -> Iterator[Finding]:
         if others:
             passed = sum(each.outcome == "pass" for each in (gate, *others))
             claim += say(f" {passed} of {len(others) + 1} gates passed.")
-        yield Finding(claim, figures(index, gate), TONES[outcome])
+        yield Finding(claim, figures(index, gate) + _why_stricter(gate), TONES[outcome])
 
 
 def every_gate(index: ResultsIndex) -> Iterator[Finding]:
@@ -38,7 +38,7 @@ def every_gate(index: ResultsIndex) -> Iterator[Finding]:
                     gate.outcome.upper() + " (informational)" * gate.informational,
                     rule(index, gate),
                 ),
-                figures(index, gate),
+                figures(index, gate) + _why_stricter(gate),
                 TONES[gate.outcome],
             )
             for gate in gates
@@ -90,6 +90,15 @@ def figures(index: ResultsIndex, gate: GateResult) -> Words:
         ]
         words += say(" It is worse for those with {}.", _segments(worse))
     return words
+
+
+def _why_stricter(gate: GateResult) -> Words:
+    """All other intervals are 95% ones."""
+    looks = round(ALPHA / (1 - gate.confidence))
+    if looks == 1 or gate.ci_low is None:
+        return ()
+    used = level(gate.confidence)
+    return say(f" A gate is judged up to {looks} times, so it uses {used}, not 95%.")
 
 
 def _segments(worst_first: list[Words]) -> Words:

@@ -79,12 +79,13 @@ def _loss(index: ResultsIndex, row: Row) -> Words:
 def _for_whom(index: ResultsIndex) -> Iterator[Finding]:
     advice = index.results.recommendation
     if advice.helps_most and advice.helps_least:
+        whom = "which items" if index.is_about_items else "whom"
         most, least = (
             f"{index.segment_name(str(row.segment))} ({percent(index.gain(row).gain_pct)})"
             for row in (advice.helps_most, advice.helps_least)
         )
         yield Finding(
-            say("For whom {} does most:", Code(advice.strategy)),
+            say("For {} {} does most:", whom, Code(advice.strategy)),
             say("those with {}. Least: those with {}.", most, least),
         )
 

@@ -22,13 +22,17 @@ def winning(index: ResultsIndex, questionnaire: Questionnaire | None) -> Listing
     if not index.to_ship:
         return None
     arm = index.to_ship[0]
-    if questionnaire and not index.is_about_items:
-        lead, entries = _exported(questionnaire)
-        source = "The list is from the export, for those with no ratings. "
-    else:
+    has_export = index.arms[arm].exportable and not index.is_about_items
+    if not has_export:
         lead, entries = _most_asked(index, arm)
-        source = ""
+    elif questionnaire:
+        lead, entries = _exported(questionnaire)
+    else:  # the items asked most would differ from the list that other formats show
+        lead, entries = say("Its questions are in the export."), []
     if not index.is_interview:
+        source = "The list is the export's, for a user with no ratings. " * (
+            has_export and bool(entries)
+        )
         lead = say("{} {}{}", _how_asked(index), source, lead)
     if len(entries) > MOST_ENTRIES:
         entries = [*entries[: MOST_ENTRIES - 1], f"and {len(entries) - MOST_ENTRIES + 1} more"]
@@ -69,7 +73,7 @@ def _exported(questionnaire: Questionnaire) -> tuple[Words, list[str]]:
 
 def _most_asked(index: ResultsIndex, arm: str) -> tuple[Words, list[str]]:
     if index.costs[arm].best_length:  # `most_asked` is of the whole interview, in no order
-        return say("Its first questions are in the export." * index.arms[arm].exportable), []
+        return (), []
     least = _OFTEN * index.steps[arm, None].solicitees
     prefix = "user " * index.is_about_items
     entries = [

@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from elicitlab.report.blocks import Bar, Cell, Code, Column, Table, Tone, Words, say
 from elicitlab.report.index import ResultsIndex
-from elicitlab.report.wording import meaning, number, score, with_margin
+from elicitlab.report.wording import EFFECT_MEANINGS, meaning, number, score, with_margin
 from elicitlab.results import Group, Row
 
 MOST_ROWS = 20
@@ -96,22 +96,28 @@ def papers_view(index: ResultsIndex) -> Iterator[Table]:
     scopes: list[tuple[Group, str]] = [("active", lead), papers]
     cells = [(g, metric, effect) for g, metric in scopes for effect in index.effects(metric)]
 
-    note = say("Changes from asking nothing, in the spec's order. The advice rests on `learning`. ")
-    if any(effect == "total" for *_, effect in cells):
-        note += say("`total` also counts the slots that answered items free in a list. ")
-    metrics = dict.fromkeys(metric for _, metric in scopes)
-    for metric in metrics:
-        if index.sign(metric) < 0:
-            note += say("Lower {} is better. ", Code(metric))
+    by_effect = {effect for *_, effect in cells}
+    lead_in = say(
+        "The advice above rests on the first column alone. The last column counts as the research "
+        "paper behind this test does ({}), so that you can compare with it. ",
+        "Elahi, Ricci and Rubens" if index.is_temporal else "Carraro and Bridge",
+    )
+    if "total" in by_effect:
+        lead_in += say(
+            "`total` can be far larger than `learning`, and can favour another strategy."
+        )
     yield Table(
-        "The papers' view",
+        "The papers' view: other ways to count the gain",
         [Column(effect, f"{metric}, {index.group_name(group)}") for group, metric, effect in cells],
         {
-            arm: [Cell(*with_margin(index.row(arm, *cell))) for cell in cells]
+            arm: [Cell(*with_margin(index.gain(index.row(arm, *cell)))) for cell in cells]
             for arm in list(index.arms)[:MOST_ROWS]
         },
-        note + _cut(len(index.arms), "first"),
-        {metric: meaning(index.metrics[metric]) for metric in metrics},
+        say("Gains over asking nothing, in the spec's order. ") + _cut(len(index.arms), "first"),
+        lead_in,
+        {effect: text for effect, text in EFFECT_MEANINGS.items() if effect in by_effect}
+        | dict(index.group_term(group) for group, _ in scopes)
+        | {metric: meaning(index.metrics[metric]) for _, metric in scopes},
     )
 
 
