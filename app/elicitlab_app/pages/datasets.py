@@ -78,7 +78,15 @@ def _confirmation(
 ) -> Response:
     dataset, ids = datasets.get(caller, id=id), queries.experiments_on(caller, id)
     named = [experiments.get(caller, id=each) for each in ids[:PAGE]]
-    return render(request, "delete.html", refusal, dataset=dataset, named=named, count=len(ids))
+    return render(
+        request,
+        "delete.html",
+        refusal,
+        dataset=dataset,
+        named=named,
+        numbers=queries.run_numbers(caller, named),
+        count=len(ids),
+    )
 
 
 def _listing(

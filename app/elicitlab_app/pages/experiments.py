@@ -10,7 +10,9 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
 from elicitlab.api import ENDED, Status
+from elicitlab.client.specs import externals
 from elicitlab.report import file_name
+from elicitlab.report.index import ResultsIndex
 from elicitlab_app.actions import experiments, results
 from elicitlab_app.actions.results import RowFilter
 from elicitlab_app.guard import CurrentCaller, needs
@@ -58,6 +60,7 @@ def experiments_page(
         statuses=get_args(Status),
         labels=queries.labels(caller),
         dataset_names=queries.dataset_names(caller, page.items),
+        numbers=queries.run_numbers(caller, page.items),
     )
 
 
@@ -65,13 +68,17 @@ def experiments_page(
 @needs("read")
 def experiment_page(request: Request, caller: CurrentCaller, id: str) -> Response:
     experiment = experiments.get(caller, id=id)
+    summary = results.summary(caller, id=id) if experiment.status == "succeeded" else None
     return render(
         request,
         "experiment.html",
         experiment=experiment,
         dataset_name=queries.dataset_names(caller, [experiment])[id],
         live=experiment.status not in ENDED,
-        summary=results.summary(caller, id=id) if experiment.status == "succeeded" else None,
+        number=queries.run_numbers(caller, [experiment])[id],
+        has_own_code=any(externals(experiment.spec)),
+        summary=summary,
+        to_ship=ResultsIndex(summary).to_ship if summary else [],
         downloads=_DOWNLOADS,
     )
 

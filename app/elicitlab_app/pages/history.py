@@ -83,6 +83,7 @@ def comparison_page(
         "comparison.html",
         pair=pair,
         dataset_names=queries.dataset_names(caller, pair),
+        numbers=queries.run_numbers(caller, pair),
         comparison=comparison,
         differences=[
             one for one in comparison.differences if (one.segment, one.effect) == (None, "learning")

@@ -32,8 +32,8 @@ def located(refusal: Refusal, text: str) -> str:
     for path, message in faults.by_path(refusal).items():
         line = _line(root, path.split(".") if path else [], message)
         place = [f"line {line}"] * bool(line) + [f"`{path}`"] * bool(path)
-        said.append(f"{', '.join(place)}: {message}" if place else message)
-    return "\n".join(said)
+        said.append((line or 0, f"{', '.join(place)}: {message}" if place else message))
+    return "\n".join(fault for _, fault in sorted(said))
 
 
 def _line(node: yaml.Node | None, path: list[str], message: str) -> int | None:

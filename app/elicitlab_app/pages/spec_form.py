@@ -19,16 +19,22 @@ class Question:
     title: str
     wording: str
     strategies: tuple[str, ...]
+    kinds: tuple[str, ...] = ()
+    """The kinds of question that its protocol can ask, if there is a choice."""
 
 
 QUESTIONS = {
     "signup": Question(
-        "New users", "What should the sign-up ask?", ("popularity", "informative", "adaptive")
+        "New users",
+        "What should the sign-up ask?",
+        ("popularity", "informative", "adaptive"),
+        ("rate", "pick", "pair", "tags"),
     ),
     "holdout": Question(
         "Existing users",
         "What to ask those who have a profile?",
         ("popularity", "item_item", "steering"),
+        ("rate", "pick"),
     ),
     "temporal": Question(
         "Week by week",
@@ -60,6 +66,11 @@ def to_spec(form: Form) -> dict[str, Any]:
     """Without the dataset. A blank field leaves its default, and `Spec` does the checking."""
     spec: dict[str, Any] = {"protocol": {"type": form.get("question", "signup")}}
     spec["strategies"] = _todays_list(form) + _strategies(form)
+    kinds = {one["ask"] for one in spec["strategies"] if isinstance(one, dict)}
+    if kinds - {
+        "rate"
+    }:  # only ratings can be trained on, and existing users' default is to retrain
+        spec["update"] = "fold_in"
     if numbers := [_typed(text) for text in _listed(form.get("questions", ""))]:
         spec["questions"] = {"sweep": numbers} if len(numbers) > 1 else numbers[0]
     for path in _VALUES:

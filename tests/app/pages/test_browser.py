@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.app.pages.journey import MARKUP, sign_in, upload_run_and_see_the_report
+from tests.cases import frames
 from tests.servers import wait_until
 
 PHONE = {"width": 360, "height": 640}
@@ -29,6 +30,12 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 
 
+def cancel_shown(page, team):
+    """Ends the experiment that the page has come to, and gives its record."""
+    expect(page.locator("h1")).to_contain_text("Experiment on ratings")
+    return team.json("POST", f"{urlsplit(page.url).path}/cancel")
+
+
 def test_from_sign_in_to_the_interview(browser, page, enter, stranger, tmp_path):
     enter(stranger.token)
     upload_run_and_see_the_report(page, tmp_path)
@@ -49,10 +56,75 @@ def test_from_sign_in_to_the_interview(browser, page, enter, stranger, tmp_path)
         page.locator(".files .button").click()
     assert download.value.suggested_filename.endswith("informative-questionnaire.json")
 
+    key = report.locator(".legend button").last
+    key.scroll_into_view_if_needed()
+    wait_until(lambda: abs(report.locator(".controls").bounding_box()["y"]) < 1, 10)
+    before = key.bounding_box()["y"]
+    key.click()
+    expect(key).to_have_attribute("aria-pressed", "false")
+    assert key.bounding_box()["y"] == pytest.approx(before, abs=1)
+
+
+def test_the_form_follows_the_question_and_outlasts_the_session(page, enter, team):
+    enter(team.token, "/experiments/new")
+    page.get_by_role("link", name="Week by week").click()
+    expect(page.get_by_label("Days in a period")).to_be_visible()
+    expect(page.get_by_role("checkbox", name="A grid")).to_have_count(0)
+    page.get_by_role("link", name="Existing users").click()
+    for strategy in "item_item", "steering":
+        page.uncheck(f"[value={strategy}]")
+    page.get_by_role("checkbox", name="A grid").check()
+    page.select_option("[name=recommender]", "ease")
+    page.fill("[name=today]", "nothing")
+    press(page, "Run")
+    expect(page.locator(".faulty:has([name=today])")).to_contain_text("asks about 'nothing'")
+    page.fill("[name=today]", today := frames()[1]["item"].cast(str)[0])
+
+    page.context.clear_cookies()
+    press(page, "Run")
+    expect(page.get_by_text("Your session has ended")).to_be_visible()
+    with page.context.new_page() as tab:
+        sign_in(tab, page.url, team.token)
+        expect(tab.locator("h1")).to_have_text("New experiment")
+    press(page, "Run")
+    spec = cancel_shown(page, team)["spec"]
+    assert (spec["protocol"]["type"], spec["recommender"]["type"]) == ("holdout", "ease")
+    assert [one["ask"]["kind"] for one in spec["strategies"]] == ["rate", "rate", "pick"]
+    assert spec["strategies"][0]["items"] == [today]
+
+
+def test_a_pasted_spec_keeps_its_dataset_and_is_run_again(page, enter, team):
+    newer = team.upload(size=(100, 80, 40))["id"]
+    enter(team.token, "/datasets")
+    expect(page.locator("tbody small")).to_contain_text(["names it ratings", team.dataset])
+    page.get_by_role("link", name="ratings").last.click()
+    page.get_by_role("link", name="New experiment").click()
+    page.get_by_role("link", name="Paste a spec").click()
+    page.fill("[name=spec]", "repeats: 500\nstrategies: random")
+    press(page, "Run")
+    expect(page.locator(".fault")).to_contain_text("Line 2, strategies: give a list")
+    page.fill("[name=spec]", f"repeats: 500\nstrategies: [random]\ndataset: {newer}")
+    press(page, "Run")
+    expect(page.locator(".fault")).to_contain_text(
+        "Line 3, dataset: this is not the dataset chosen"
+    )
+    page.select_option("[name=dataset]", "")
+    press(page, "Run")
+    first = cancel_shown(page, team)
+    assert first["dataset"] == newer
+
+    page.get_by_role("button", name="Run again").dblclick()
+    expect(page.locator("header")).to_contain_text("Run 2")
+    again = cancel_shown(page, team)
+    assert again["spec"] == first["spec"] | {"dataset": "ratings"} and again["dataset"] == newer
+    assert len(team.json("GET", "/experiments")["items"]) == 2
+    page.goto(page.url + "0")
+    expect(page.locator("h1")).to_have_text("That did not work")
+
 
 def test_an_upload_outlasts_a_refusal_and_the_session(page, enter, team, tmp_path):
     files = {
-        "ratings": "user,item,rating,time\na,x,5,01/02/2024\nb,y,3,03/02/2024\n",
+        "ratings": "user,item,rating,time\na,x,5,01/02/2024\nb,y,3,03/02/2024\nb,y,4,04/02/2024\n",
         "items": "item,title\nx,Xanadu\ny,Yojimbo\n",
         "users": "user,country\na,DE\nb,FR\n",
     }
@@ -72,6 +144,8 @@ def test_an_upload_outlasts_a_refusal_and_the_session(page, enter, team, tmp_pat
     press(page, "Upload")
     expect(page.locator("h1")).to_contain_text("(blank name)")
     expect(page.get_by_role("cell", name="Xanadu")).to_be_visible()
+    expect(page.get_by_role("row", name="read with date_order")).to_contain_text("dmy")
+    expect(page.get_by_role("row", name="same user and item").locator("td")).to_have_text("1")
 
     page.get_by_role("link", name="New experiment").click()
     page.get_by_role("checkbox", name="country").check()
@@ -94,6 +168,7 @@ def test_a_run_is_followed_cancelled_and_deleted_with_its_dataset(page, enter, t
     page.goto(page.url.replace(first, second))
     press(page, "Cancel")
     expect(page.locator("h1")).to_contain_text("cancelled")
+    expect(page.get_by_text("It calls your own code")).to_be_visible()
     page.get_by_role("link", name="ratings").click()
     page.get_by_role("link", name="Delete").click()
     expect(page.get_by_role("link", name="external")).to_have_count(2)
@@ -125,26 +200,36 @@ def test_the_list_filters_and_shows_new_runs_without_moving(page, enter, team):
 def test_a_label_leads_to_its_history_and_two_runs_are_compared(page, enter, team, reader):
     page.set_viewport_size(PHONE)
     mine = {"strategies": [{"type": "popularity", "name": MARKUP}], "labels": {"branch": MARKUP}}
+    deleted = team.submit(**mine)
     a, b = (team.run(**mine, recommender={"type": "als", "factors": n}) for n in (4, 2))
+    team.delete(f"/v1/experiments/{deleted}").raise_for_status()
+    team.upload(size=(100, 80, 40))
+    team.run(**mine | {"strategies": [*mine["strategies"], "random"]})
     enter(reader.token)
+    page.get_by_role("link", name="History").click()
+    expect(page.locator("h1")).to_have_text(f"History of branch={MARKUP}")
+    page.go_back()
     page.get_by_role("link", name=f"branch={MARKUP}").first.click()
     page.select_option("[name=metric]", "precision")
     press(page, "Show")
     page.wait_for_url("**metric=precision*")
-    expect(page.locator("figure").first.locator(".panels [aria-label=dot] path")).to_have_count(2)
+    panels = page.locator("figure").first.locator(".panels > div")
+    expect(panels.locator("h3")).to_have_text(["ratings, from run 2", "ratings, from run 4"])
+    expect(panels.first.locator("[aria-label=dot] path")).to_have_count(2)
 
     query = {"group": "active", "effect": "learning", "segment": "null", "metric": "precision"}
     (row,) = team.json("GET", f"/experiments/{b}/results", params=query)["rows"]
-    line = page.locator(".list tbody tr").first
+    line = page.locator(".list tbody tr").nth(1)
     expect(line).to_contain_text("recommender.factors from 4 to 2")
     shown = line.locator("b").inner_text().partition("%")[0]
     assert float(shown) == pytest.approx(row["change_pct"], abs=0.05)
     assert MARKUP in line.inner_text() and fits(page)
 
-    for run in 1, 2:
+    for run in 2, 3:
         page.get_by_label(f"Compare run {run}").check()
     press(page, "Compare")
     expect(page.locator("h1")).to_have_text("Two runs compared")
+    expect(page.locator(".pair h2")).to_contain_text(["Earlier, run 2", "Later, run 3"])
     differences = team.json("POST", "/comparisons", json={"a": a, "b": b})["differences"]
     wanted = {"metric": "ndcg", "effect": "learning", "segment": None}
     (gain,) = (one["gain_pct"] for one in differences if wanted.items() <= one.items())

@@ -20,6 +20,20 @@ def test_a_questionnaire_is_exported_under_a_name_of_its_own(writer, team):
     assert reply.headers["content-disposition"].endswith(f'{id}.a-b-questionnaire.json"')
 
 
+def test_a_winner_that_failed_its_gate_gets_no_export_button(writer, team):
+    team.upload(size=(400, 100, 40))  # enough users for questions to gain
+    spec = {
+        "metrics": ["ndcg"],
+        "protocol": "signup",
+        "recommender": "linear",
+        "strategies": ["popularity"],
+    }
+    for least, is_offered in (0, True), (1000, False):
+        id = team.run(**spec, repeats=4, gates=[{"strategy": "popularity", "min_gain_pct": least}])
+        assert team.results(id)["recommendation"]["strategy"] == "popularity"
+        assert (">Export popularity<" in writer.get(f"/experiments/{id}").text) == is_offered
+
+
 def test_an_experiment_that_names_its_dataset_by_id_shows_the_name(writer, team):
     id = team.run(dataset=team.dataset)
     assert "<td>ratings</td>" in writer.get("/").text

@@ -40,6 +40,14 @@ def test_each_question_runs_with_the_form_as_it_is(writer, send, team, question)
     assert (spec["protocol"]["type"], len(spec["strategies"])) == (question, 3)
 
 
+@pytest.mark.parametrize("question", ["signup", "holdout"])
+def test_each_kind_of_question_that_is_offered_can_be_run(writer, send, team, question):
+    page = writer.get("/experiments/new", params={"question": question}).text
+    kinds = re.findall(r'name="kinds" value="(\w+)"', page)
+    spec = started(team, send(question=question, kinds=kinds))["spec"]
+    assert [one["ask"]["kind"] for one in spec["strategies"]] == kinds and "pick" in kinds
+
+
 def test_the_fields_reach_the_spec(send, team):
     form = {"questions": "2, 4", "labels": "a = b=c", "protocol.min_ratings": "7"}
     items = team.json("GET", f"/datasets/{team.dataset}")["reading"]["ratings_file"]["first_rows"]
@@ -90,6 +98,7 @@ def test_the_chosen_dataset_is_used_though_a_newer_one_has_its_name(send, team):
     ("spec", "reason"),
     [
         ("seed: 1\nstrategies: popularity", "Line 2, strategies: give a list"),
+        ("strategies: 1\nsede: 1", "even of one entry.Line 2: unknown key"),
         ("strategies:\n- random\n- popularty", "Line 3, strategies.1: unknown strategy"),
         ("strategies: [random]\n\nsede: 1", "Line 3: unknown key 'sede'; did you mean 'seed'?"),
         ("strategies: [random]\nprotocol:\n  type: holdout\n  min_ratings: 999", "Line 4, prot"),

@@ -4,6 +4,10 @@ function fitReport(frame) {
   if (!report || report.URL === "about:blank" || report.readyState !== "complete") return;
   const fit = () => (frame.style.height = `${report.documentElement.offsetHeight + 1}px`);
   new frame.contentWindow.ResizeObserver(fit).observe(report.documentElement);
+  // The report cannot scroll itself here, so its sticky controls and its scrolling follow the page.
+  const controls = report.querySelector(".controls");
+  addEventListener("scroll", () => (controls.style.top = `${-frame.getBoundingClientRect().top}px`));
+  frame.contentWindow.scrollBy = scrollBy.bind(window);
   // For a link within the report, Firefox would scroll only the frame.
   report.onclick = ({ target }) => {
     const link = target.closest("a[href^='#']");
