@@ -9,7 +9,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from elicitlab.arrays import NO_ITEM, Float32Array, IndexArray, Int64Array
 from elicitlab.kernels import kernel
-from elicitlab.kernels.rows import LANES, at_least, count_ones, fill, load_from, maximum, store
+from elicitlab.kernels.rows import LANES, at_least, count_ones, fill, load, maximum, store
 
 _WIDTH = (0,) * 4
 PILES = len(_WIDTH) * LANES
@@ -53,21 +53,20 @@ def insert_ranked(keys: Int64Array, score: np.float32, tie: int) -> None:
 @kernel
 def select(scores: Float32Array, ties: IndexArray, peaks: Float32Array, keys: Int64Array) -> None:
     """Insert the best scores into `keys`. -inf is never listed. `peaks` is room for `PILES`."""
-    whole = len(scores) - len(scores) % PILES
-    floor = _floor(scores, whole, len(keys), peaks)
-    for start in range(0, whole, PILES):
-        reached = at_least(load_from(scores, start, _WIDTH), floor)
+    layers, floor = len(scores) // PILES, _floor(scores, len(keys), peaks)
+    for layer in range(layers):
+        reached = at_least(load(scores, layer, _WIDTH), floor)
         while reached:
-            column = np.uint64(start + trailing_zeros(reached))
+            column = np.uint64(layer * PILES + trailing_zeros(reached))
             insert_ranked(keys, scores[column], ties[column])
             reached &= reached - 1
-    for rest in range(whole, len(scores)):
+    for rest in range(layers * PILES, len(scores)):
         if scores[rest] >= floor:
             insert_ranked(keys, scores[rest], ties[rest])
 
 
 @kernel
-def _floor(scores: Float32Array, whole: int, count: int, peaks: Float32Array) -> np.float32:
+def _floor(scores: Float32Array, count: int, peaks: Float32Array) -> np.float32:
     """A value that at least `count` scores reach, and few more.
 
     The scores are dealt into piles, and the piles' n-th highest peak is reached by n of them. For a
@@ -77,8 +76,8 @@ def _floor(scores: Float32Array, whole: int, count: int, peaks: Float32Array) ->
     wanted, floor = -(-count // stripes), np.float32(np.inf)
     for stripe in range(stripes):
         highest = fill(-np.inf, _WIDTH)
-        for start in range(stripe * PILES, whole, stripes * PILES):
-            highest = maximum(load_from(scores, start, _WIDTH), highest)
+        for layer in range(stripe, len(scores) // PILES, stripes):
+            highest = maximum(load(scores, layer, _WIDTH), highest)
         store(peaks, 0, highest)
         nth = np.finfo(np.float32).min
         for pile in range(PILES):

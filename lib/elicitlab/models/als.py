@@ -24,7 +24,6 @@ from elicitlab.kernels.rows import (
     fill,
     load,
     multiply,
-    prefetch,
     store,
     width_of,
 )
@@ -33,7 +32,8 @@ from elicitlab.models.factors import Factorisation, Factors
 from elicitlab.models.least_squares import UserLoss
 from elicitlab.resources import Resources, Sizes
 
-_AHEAD = 2
+_CHUNK = 8
+"""So many batches are read twice in a row, while their rows are in the nearest cache."""
 
 
 class _Batches(NamedTuple):
@@ -46,7 +46,7 @@ class _Batches(NamedTuple):
     pull: Float32Array
     """The confidence times the target."""
     errors: Float32Array
-    """Room for one number for each rating of the longest row."""
+    """Room for one number for each rating of a chunk."""
 
 
 @RECOMMENDERS.register("als")
@@ -83,7 +83,7 @@ class Als(Factorisation):
         starts = starts_of(-(-ratings.sizes // LANES))
         rated = np.zeros((starts[-1], LANES), np.int32)
         extra, pull = np.zeros((2, *rated.shape), np.float32)
-        batches = _Batches(starts, rated, extra, pull, np.empty_like(pull[: np.diff(starts).max()]))
+        batches = _Batches(starts, rated, extra, pull, np.empty((_CHUNK, LANES), np.float32))
         _fill_batches(
             ratings.profiles, ratings.values, np.float32(self.alpha), ratings.implicit, batches
         )
@@ -130,15 +130,14 @@ def _descend(
     starts, rated, extra, pull, errors = batches
     for index in range(len(rows)):
         x, first, stop = load(rows, index, width), starts[index], starts[index + 1]
-        # Two loops: in one, the compiler would keep a batch's rows between their uses, and spill.
-        for batch in range(first, stop):
-            for lane in range(LANES):
-                prefetch(fixed, rated[min(batch + _AHEAD, len(rated) - 1), lane], width)
-            push = multiply(load(extra, batch, ONE), dots(fixed, rated, batch, x))
-            store(errors, batch - first, axpy(-1, load(pull, batch, ONE), push))
         slope = _times(gram, x, scratch, width)
-        for batch in range(first, stop):
-            slope = blend(fixed, rated, batch, load(errors, batch - first, ONE), slope)
+        for chunk in range(first, stop, _CHUNK):
+            # Two loops: in one, the compiler would hold a batch's rows for both uses, and spill.
+            for batch in range(chunk, min(chunk + _CHUNK, stop)):
+                push = multiply(load(extra, batch, ONE), dots(fixed, rated, batch, x))
+                store(errors, batch - chunk, axpy(-1, load(pull, batch, ONE), push))
+            for batch in range(chunk, min(chunk + _CHUNK, stop)):
+                slope = blend(fixed, rated, batch, load(errors, batch - chunk, ONE), slope)
         direction, bend = _times(inverse, slope, scratch, width), fill(0, ONE)
         for batch in range(first, stop):
             along = dots(fixed, rated, batch, direction)
