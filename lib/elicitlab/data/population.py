@@ -42,7 +42,8 @@ class Scale(NamedTuple):
         return self.low + (stars.astype(np.float64) - LOWEST) * self.per_star
 
 
-class Features(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Features(Memo):
     """The items' features, such as genres. A question about one calls it a tag."""
 
     of_item: Ragged

@@ -1,7 +1,7 @@
 """The bare engine: a whole experiment in this process, with no service around it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,10 +28,17 @@ class LocalRunner:
 
     def __call__(self, units: Sequence[Unit]) -> dict[str, bytes]:
         self.units |= {unit.key: unit for unit in units}
-        with ThreadPoolExecutor(self.threads) as pool:
-            for baselines in (True, False):
-                due = [u for u in units if u.key not in self.finished]
-                list(pool.map(self._finish, [u for u in due if (u.strategy is None) == baselines]))
+        started: dict[str, Future[None]] = {}
+        pool = ThreadPoolExecutor(self.threads)
+        try:
+            for unit in (unit for unit in units if unit.key not in self.finished):
+                if unit.baseline and unit.baseline.key in started:
+                    started[unit.baseline.key].result()
+                started[unit.key] = pool.submit(self._finish, unit)
+            for future in started.values():
+                future.result()
+        finally:
+            pool.shutdown(cancel_futures=True)
         return {unit.key: self.finished[unit.key].outcome for unit in units}
 
     def history(self, unit: Unit) -> History:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -13,7 +14,7 @@ from elicitlab.analysis.statistics import or_none, overall
 from elicitlab.questions.kinds import PLAUSIBLE_NOISE, Tags
 from elicitlab.results import Arm, Trial, Tuning
 from elicitlab.simulation.records import Outcome, unpack
-from elicitlab.simulation.unit import Unit
+from elicitlab.simulation.unit import KEPT_SPLITS, Split, Unit
 from elicitlab.spec import Grid, Segments, Spec
 from elicitlab.spec.experiment import arm_name
 from elicitlab.spec.gates import BASELINE
@@ -21,7 +22,8 @@ from elicitlab.strategies import Stage
 from elicitlab.strategies.popularity import Popularity
 
 Runner: TypeAlias = Callable[[Sequence[Unit]], Mapping[str, bytes]]
-"""Gives each unit's outcome, by key. The units differ, and each comes after its baseline.
+"""Gives each unit's outcome, by key. The units differ, and are best started in their order, in
+which each comes after its baseline.
 
 A runner that cannot wait raises instead, and runs the experiment again when the units are done.
 """
@@ -82,8 +84,8 @@ def with_other_noise(slots: Sequence[Slot]) -> dict[float, list[Slot]]:
 
 def outcomes(units: Iterable[Unit], run: Runner) -> dict[str, Outcome]:
     wanted = {unit.key: unit for unit in units}
-    ordered = {u.key: u for unit in wanted.values() for u in (unit.baseline, unit) if u}
-    packed = run(list(ordered.values())) if ordered else {}
+    needed = {u.key: u for unit in wanted.values() for u in (unit.baseline, unit) if u}
+    packed = run(_in_running_order(needed.values())) if needed else {}
     return {key: unpack(Outcome, packed[key]) for key in wanted}
 
 
@@ -115,6 +117,23 @@ def units_by_arm(units: Iterable[Unit], sweep: str | None) -> dict[str, list[Uni
             name = arm_name(unit.strategy.label if unit.strategy else BASELINE, value)
             found.setdefault(name, []).append(unit)
     return found
+
+
+def _in_running_order(units: Iterable[Unit]) -> list[Unit]:
+    """A few splits at a time, since a process keeps only so many with all that it derived of them.
+
+    Their units alternate, so that two threads seldom derive the same thing at once. The last
+    splits' baselines go first, so that no worker is left waiting for them at the end.
+    """
+    by_split: dict[Split, list[Unit]] = {}
+    for unit in units:
+        by_split.setdefault(unit.split, []).append(unit)
+    last, places = (len(by_split) - 1) // KEPT_SPLITS, {}
+    for number, own in enumerate(by_split.values()):
+        for place, unit in enumerate(own):
+            turn = number // KEPT_SPLITS
+            places[unit.key] = -1 if turn == last and not unit.strategy else turn, place
+    return sorted(chain.from_iterable(by_split.values()), key=lambda unit: places[unit.key])
 
 
 def _has_tags(stages: Iterable[Stage]) -> bool:

@@ -5,8 +5,9 @@ import numpy as np
 from elicitlab.arrays import NO_ITEM, BoolArray, Float64Array, IndexArray, Int64Array, ratio
 from elicitlab.data.ratings import HIGHEST
 from elicitlab.kernels import kernel
-from elicitlab.kernels.ragged import Ragged
+from elicitlab.kernels.ragged import Ragged, span
 from elicitlab.metrics.base import selection_metric, user_metric
+from elicitlab.metrics.features import GROUP, FeatureGroups
 from elicitlab.metrics.lists import Lists, Selection, TestSet
 
 _ALPHA = 0.5
@@ -56,24 +57,11 @@ def _cascade(
     All features weigh 1, or each its share of the features in the user's profile.
     """
     users, features = lists.test_set.users, lists.test_set.features
-    of_item, total = features.of_item, features.total
-    items, gained = np.where(selection, lists.items, NO_ITEM), np.zeros(len(users))
+    rows, gained = np.flatnonzero(selection.any(axis=1)), np.zeros(len(users))
+    items, groups = np.where(selection, lists.items, NO_ITEM), features.once(FeatureGroups.of)
     profiles = lists.known.profiles if by_profile else Ragged.empty(len(lists.counts.sizes))
-    owner, left = np.full(total, -1), np.empty(total)
-    rows = np.flatnonzero(selection.any(axis=1))
-    _read(
-        rows,
-        items,
-        chances,
-        discounts,
-        users,
-        profiles,
-        not by_profile,
-        of_item,
-        owner,
-        left,
-        gained,
-    )
+    given = rows, items, chances, discounts, users, profiles, features.of_item, groups
+    _read(*given, float(not by_profile), np.zeros(groups.total), gained)
     return gained
 
 
@@ -85,38 +73,41 @@ def _read(
     discounts: Float64Array,
     users: IndexArray,
     profiles: Ragged,
-    uniform: bool,
     features: Ragged,
-    owner: Int64Array,
+    groups: FeatureGroups,
+    start: float,
     left: Float64Array,
     gained: Float64Array,
 ) -> None:
-    # `left[feature]` counts only while `owner[feature]` is this row, so it needs no clearing.
+    """Each feature weighs `start`, plus its mentions in the profile."""
     for row in rows:
+        # Only the list's own features are read, so what other rows left elsewhere does no harm.
+        for rank in range(items.shape[1]):
+            if items[row, rank] != NO_ITEM:
+                for at in range(*span(features, items[row, rank])):
+                    left[features.members[at]] = start
         mentions = 0
-        for item in profiles.members[profiles.starts[users[row]] : profiles.starts[users[row] + 1]]:
-            for at in range(features.starts[item], features.starts[item + 1]):
-                feature = features.members[at]
-                left[feature] = (left[feature] if owner[feature] == row else 0) + 1
-                owner[feature] = row
-                mentions += 1
-        for rank, item in enumerate(items[row]):
-            if item == NO_ITEM:
-                continue
-            for at in range(features.starts[item], features.starts[item + 1]):
-                feature = features.members[at]
-                wanted = left[feature] if owner[feature] == row else 1.0 * uniform
-                gained[row] += discounts[rank] * chances[row, rank] * wanted
-                left[feature], owner[feature] = wanted * (1 - chances[row, rank]), row
+        for at in range(*span(profiles, users[row])):
+            item = np.uint32(profiles.members[at])
+            mentions += groups.sizes[item]
+            for group in range(np.uint64(groups.starts[item]), np.uint64(groups.starts[item + 1])):
+                for n in range(GROUP):
+                    left[np.uint32(groups.members[group, n])] += 1
+        for rank in range(items.shape[1]):
+            if items[row, rank] != NO_ITEM:
+                for at in range(*span(features, items[row, rank])):
+                    gained[row] += discounts[rank] * chances[row, rank] * left[features.members[at]]
+                    left[features.members[at]] *= 1 - chances[row, rank]
         gained[row] /= max(mentions, 1)
 
 
 def _ideal_alpha_dcg(test_set: TestSet) -> Float64Array:
-    relevant, of_item, total = test_set.relevant, test_set.features.of_item, test_set.features.total
+    relevant, features = test_set.relevant, test_set.features
     ideal, taken = np.zeros(relevant.n_users), np.zeros(len(relevant), np.bool_)
-    _greedy(
-        relevant.profiles, of_item, test_set.ties, test_set.discounts, np.ones(total), taken, ideal
-    )
+    groups = features.once(FeatureGroups.of)
+    left = (np.arange(groups.total) < features.total).astype(np.float64)  # a filler gains nothing
+    given = relevant.profiles, features.of_item, groups, test_set.ties, test_set.discounts
+    _greedy(*given, left, taken, ideal)
     return ideal[test_set.users]
 
 
@@ -124,6 +115,7 @@ def _ideal_alpha_dcg(test_set: TestSet) -> Float64Array:
 def _greedy(
     relevant: Ragged,
     features: Ragged,
+    groups: FeatureGroups,
     ties: IndexArray,
     discounts: Float64Array,
     left: Float64Array,
@@ -132,20 +124,21 @@ def _greedy(
 ) -> None:
     for user in range(len(ideal)):
         start, stop = relevant.starts[user], relevant.starts[user + 1]
-        for discount in discounts[: stop - start]:
+        for rank in range(min(len(discounts), stop - start)):
             best, most = start, -1.0
             for place in range(start, stop):
                 item, gain = relevant.members[place], 0.0
-                for at in range(features.starts[item], features.starts[item + 1]):
-                    gain += left[features.members[at]]
+                for group in range(groups.starts[item], groups.starts[item + 1]):
+                    for n in range(GROUP):
+                        gain += left[groups.members[group, n]]
                 if not taken[place] and (
                     gain > most or (gain == most and ties[item] < ties[relevant.members[best]])
                 ):
                     best, most = place, gain
-            taken[best], item = True, relevant.members[best]
-            ideal[user] += discount * most
-            for at in range(features.starts[item], features.starts[item + 1]):
+            taken[best] = True
+            ideal[user] += discounts[rank] * most
+            for at in range(*span(features, relevant.members[best])):
                 left[features.members[at]] *= 1 - _ALPHA
-        for item in relevant.members[start:stop]:
-            for at in range(features.starts[item], features.starts[item + 1]):
+        for place in range(start, stop):
+            for at in range(*span(features, relevant.members[place])):
                 left[features.members[at]] = 1

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from elicitlab.arrays import BoolArray
+from elicitlab.arrays import BoolArray, Int64Array
 from elicitlab.data.dataset import Dataset
 from elicitlab.data.population import Population
 from elicitlab.data.ratings import Ratings
@@ -58,7 +58,7 @@ class Signup(PerUserSplit):
     def scenario(self, population: Population, seed: int, fold: int = 0) -> Scenario:
         ratings = population.ratings
         if self.split == "random":
-            new = stream(seed, "folds").permutation(ratings.n_users) % self.folds == fold
+            new = self.folds_of(ratings.n_users, seed) == fold
             return self._split(population, new, np.repeat(~new, ratings.sizes), seed)
         assert population.times is not None
         joined = np.minimum.reduceat(population.times, ratings.starts[:-1])
@@ -73,9 +73,12 @@ class Signup(PerUserSplit):
 
     def validation(self, scenario: Scenario, seed: int) -> Scenario:
         known = scenario.population.where(scenario.arrives == 0)
-        drawn = stream(seed, "folds").permutation(known.ratings.n_users) % self.folds == 0
-        new = drawn & (known.ratings.sizes > 1)
+        new = (self.folds_of(known.ratings.n_users, seed) == 0) & (known.ratings.sizes > 1)
         return self._split(known, new, ~new[known.ratings.users], seed)
+
+    def folds_of(self, users: int, seed: int) -> Int64Array:
+        """For each of so many users, the fold in which they are new."""
+        return stream(seed, "folds").permutation(users) % self.folds
 
     def hide(self, ratings: Ratings, seed: int) -> BoolArray:
         hidden = stream(seed, "hidden").random(len(ratings), np.float32) < self.train_fraction

@@ -113,7 +113,7 @@ def _ask_within_cap(strategy: Strategy, view: View, count: int, cap: int) -> Non
     size, policy = max(cap // 2, 1), None
     users = view.stream("turns").permutation(view.users)
     for start in range(0, len(users), size):
-        shown = view.responses.subjects
+        shown = np.hstack([part.subjects.ravel() for part in (*view.earlier, view.responses)])
         loads = np.bincount(shown[shown != NO_ITEM], minlength=len(view.catalogue))
         still_open = view.catalogue & (loads + size <= cap)
         if not still_open.any():

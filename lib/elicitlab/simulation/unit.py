@@ -2,6 +2,7 @@
 
 import hashlib
 from functools import cached_property, lru_cache
+from typing import TypeAlias
 
 import numpy as np
 
@@ -21,6 +22,10 @@ from elicitlab.strategies import AnyStrategy, Stage
 
 ENGINE_VERSION = "2"
 """Raise it with any change that moves a figure: it guards reused units and gates' references."""
+
+Split: TypeAlias = tuple[Protocol, int, int, int, int | None]
+"""All that a unit's `Scenario` depends on, but the dataset."""
+KEPT_SPLITS = 2
 
 
 class Unit(Parameters):
@@ -61,7 +66,7 @@ class Unit(Parameters):
         parts = [self.recommender, *(self.strategy.parts() if self.strategy else ())]
         return any(part.external for part in parts)
 
-    @property
+    @cached_property
     def baseline(self) -> "Unit | None":
         """The unit that must have finished before this one can run."""
         if self.strategy is None:
@@ -99,10 +104,12 @@ class Unit(Parameters):
         """For what all arms of the repeat have in common."""
         return derive(self.seed, self.repeat, self.tuning_split)
 
+    @property
+    def split(self) -> Split:
+        return self.protocol, self.seed, self.repeat, self.fold, self.tuning_split
+
     def scenario(self, dataset: Dataset) -> Scenario:
-        return _scenario(
-            dataset, self.protocol, self.seed, self.repeat, self.fold, self.tuning_split
-        )
+        return _scenario(dataset, self.split)
 
     def ties(self, population: Population) -> IndexArray:
         """Each item's place in the order that settles equal scores."""
@@ -138,17 +145,11 @@ def population_of(dataset: Dataset, protocol: Protocol) -> Population:
     return protocol.population(dataset)
 
 
-@lru_cache(maxsize=2)
-def _scenario(
-    dataset: Dataset,
-    protocol: Protocol,
-    seed: int,
-    repeat: int,
-    fold: int,
-    tuning_split: int | None,
-) -> Scenario:
+@lru_cache(maxsize=KEPT_SPLITS)
+def _scenario(dataset: Dataset, split: Split) -> Scenario:
     """The arms of a fold run one after the other, and share it with all that is derived from it."""
-    if tuning_split is not None:
-        outer = _scenario(dataset, protocol, seed, repeat, fold, None)
-        return protocol.validation(outer, derive(seed, repeat, tuning_split))
-    return protocol.scenario(population_of(dataset, protocol), derive(seed, repeat, None), fold)
+    protocol, seed, repeat, fold, tuning_split = split
+    outer = protocol.scenario(population_of(dataset, protocol), derive(seed, repeat, None), fold)
+    if tuning_split is None:
+        return outer
+    return protocol.validation(outer, derive(seed, repeat, tuning_split))

@@ -69,8 +69,7 @@ def add(
         "experiment_id": experiment.id,
     }
     rows = []
-    # Baselines go first, so that no worker is left waiting for the last one.
-    for unit in sorted(units, key=lambda unit: unit["baseline_key"] is not None):
+    for unit in units:
         trace, baseline = known.get(unit["key"]), known.get(unit["baseline_key"])
         state = "done" if trace else "blocked" if unit["baseline_key"] and not baseline else "ready"
         rows.append({**shared, **unit, "state": state, "trace": trace, "baseline_trace": baseline})
