@@ -3,7 +3,7 @@
 python -m benchmarks.coverage [USERS in each draw]
 
 Each draw is a dataset of other users from one generated population, and stands for one team's file.
-Its true gain is what the same questions and models earn on later users: those of twenty other draws.
+Its true gain is what the same questions and models earn on later users, from twenty other draws.
 
 It also counts how often the interval covers the mean gain of all draws. The interval makes no such
 promise, since another file trains other models, and may have `popularity` ask other questions.

@@ -93,6 +93,7 @@ def _started(service: Service, for_command: bool = False) -> Iterator[uvicorn.Se
         if for_command:
             owning = owning_experiments(service.store, service.settings)
             service.on_submit = stack.enter_context(owning)
+            gc.freeze()  # as in `serve`: the process is ours
         if service.broker.embedded:
             service.has_worker = stack.enter_context(embedded_worker(*parts))
         else:

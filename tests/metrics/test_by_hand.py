@@ -75,7 +75,8 @@ def test_ndcg_rated_orders_by_unclipped_predictions_and_needs_two_items():
     ],
 )
 def test_catalogue_metrics(counts, coverage, gini, spread):
-    values = [METRICS[name].measure(np.array(counts)) for name in ("coverage", "gini", "spread")]
+    given = np.array(sorted(filter(None, counts)), int), len(counts)
+    values = [METRICS[name].measure(*given) for name in ("coverage", "gini", "spread")]
     assert values == approx([coverage, gini, spread])
 
 

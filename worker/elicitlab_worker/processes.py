@@ -1,6 +1,7 @@
 """`elicitlab worker`: a Celery worker whose pool is processes, one for each job at a time."""
 
 import ctypes
+import gc
 import logging
 import os
 import signal
@@ -85,6 +86,7 @@ def run_worker(settings: Settings, heartbeat_file: Path | None = None) -> int:
     broker.celery.steps["consumer"].add(Heartbeat)
     broker.handle_with(handler)
     worker = broker.worker("prefork", settings.concurrency)
+    gc.freeze()  # or each pool process's full collections walk, and so copy, all that was imported
     worker.start()
     return worker.exitcode or 0
 

@@ -10,8 +10,11 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., object])
+
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def kernel(function: F) -> F:
@@ -19,12 +22,16 @@ def kernel(function: F) -> F:
 
     It cannot allocate arrays. That spares all reference counting, in compiling and in running.
     """
-    options = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-    compile = partial(njit, function, **options)
+    compile = partial(njit, function, nogil=True, **_OPTIONS)
     try:
         return cast(F, compile(cache=True))
     except RuntimeError:  # numba found no writable folder, so each process compiles for itself
         return cast(F, compile())
+
+
+def subroutine(function: F) -> F:
+    """For what only kernels call. With no entry from Python, it takes less time to compile."""
+    return cast(F, register_jitable(**_OPTIONS)(function))
 
 
 def is_compiled() -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from elicitlab.arrays import NO_ITEM, IndexArray, Int64Array
-from elicitlab.kernels import kernel
+from elicitlab.kernels import kernel, subroutine
 
 
 class Ragged(NamedTuple):
@@ -81,7 +81,7 @@ def starts_of(sizes: Int64Array) -> Int64Array:
     return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
 
 
-@kernel
+@subroutine
 def span(ragged: Ragged, row: int) -> tuple[np.uint64, np.uint64]:
     """For `range` in a kernel. Unsigned, so that no index is checked for being negative."""
     return np.uint64(ragged.starts[row]), np.uint64(ragged.starts[row + 1])

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from elicitlab.arrays import NO_ITEM, Float32Array, Float64Array, IndexArray, Int64Array
-from elicitlab.kernels import kernel
+from elicitlab.kernels import kernel, subroutine
 from elicitlab.kernels.ragged import Ragged, span
 from elicitlab.kernels.rows import LANES, as_rows, axpy, count_ones, load, store
 
@@ -137,7 +137,7 @@ def _set_bits(ones: Ragged, bits: BitRows) -> None:
             bits[row, place >> np.uint64(6)] |= np.uint64(1) << (place & np.uint64(63))
 
 
-@kernel
+@subroutine
 def _covariance(sample: Sample, one: int, other: int) -> float:
     left, right, both = sample.bits[one], sample.bits[other], 0
     for word in range(len(left)):
@@ -146,7 +146,7 @@ def _covariance(sample: Sample, one: int, other: int) -> float:
     return covariance
 
 
-@kernel
+@subroutine
 def _dot(left: Float64Array, right: Float64Array, length: int) -> float:
     total = 0.0
     for n in range(length):
@@ -154,7 +154,7 @@ def _dot(left: Float64Array, right: Float64Array, length: int) -> float:
     return total
 
 
-@kernel
+@subroutine
 def _add_scaled(target: Float64Array, factor: float, source: Float64Array, length: int) -> None:
     for n in range(length):
         target[n] += factor * source[n]

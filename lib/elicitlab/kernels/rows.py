@@ -1,8 +1,8 @@
 """A row of float32 that lives in vector registers, for use inside kernels.
 
 Loops over a row's numbers are several times slower, because the compiler keeps their sums in
-memory. Here a row is an LLVM array of vectors, which names no instruction set. Its length is part of
-its type, so a kernel is compiled once for each `Width` that it meets.
+memory. Here a row is an LLVM array of vectors, which names no instruction set. Its length is part
+of its type, so a kernel is compiled once for each `Width` that it meets.
 """
 
 from collections.abc import Callable, Sequence

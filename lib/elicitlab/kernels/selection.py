@@ -4,16 +4,21 @@ A score and its tie are packed into one integer, a key, so that ranking takes no
 them would be mispredicted.
 """
 
+from typing import TypeVar
+
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from elicitlab.arrays import NO_ITEM, Float32Array, IndexArray, Int64Array
-from elicitlab.kernels import kernel
+from elicitlab.kernels import subroutine
 from elicitlab.kernels.rows import LANES, at_least, count_ones, fill, load, maximum, store
+
+Bits = TypeVar("Bits", np.int64, IndexArray)
 
 _WIDTH = (0,) * 4
 PILES = len(_WIDTH) * LANES
 _RANKS_PER_STRIPE = 12
+_LOWEST = np.finfo(np.float32).min
 _LOW_BITS = 0x7FFFFFFF
 NO_KEY = -0x7F800001 << 32
 """Below that of any score but -inf."""
@@ -23,22 +28,22 @@ def unpack_keys(keys: Int64Array, ties: IndexArray) -> tuple[IndexArray, Float32
     """Their items and scores. `NO_KEY` gives `NO_ITEM` and -inf."""
     item_at = np.full(len(ties) + 1, NO_ITEM, np.int32)
     item_at[ties] = np.arange(len(ties), dtype=np.int32)
-    bits = _orderable.py_func((keys >> 32).astype(np.int32))  # type: ignore[attr-defined]
+    bits = _orderable((keys >> 32).astype(np.int32))
     return item_at.take(~keys & _LOW_BITS, mode="clip"), bits.view(np.float32)
 
 
-@kernel
+@subroutine
 def score_of(key: np.int64) -> np.float32:
     return np.int32(_orderable(key >> 32)).view(np.float32)
 
 
-@kernel
-def _orderable(bits: np.int64) -> np.int64:
+@subroutine
+def _orderable(bits: Bits) -> Bits:
     """From a float32's bits to an integer in the same order, and back."""
     return bits ^ ((bits >> 31) & _LOW_BITS)
 
 
-@kernel
+@subroutine
 def insert_ranked(keys: Int64Array, score: np.float32, tie: int) -> None:
     """Put a score into a falling list of keys, if it belongs there."""
     bits = np.int64(np.float32(score + np.float32(0)).view(np.int32))  # the sum turns −0 into 0
@@ -50,7 +55,7 @@ def insert_ranked(keys: Int64Array, score: np.float32, tie: int) -> None:
         keys[0] = max(keys[0], key)
 
 
-@kernel
+@subroutine
 def select(scores: Float32Array, ties: IndexArray, peaks: Float32Array, keys: Int64Array) -> None:
     """Insert the best scores into `keys`. -inf is never listed. `peaks` is room for `PILES`."""
     layers, floor = len(scores) // PILES, _floor(scores, len(keys), peaks)
@@ -65,7 +70,7 @@ def select(scores: Float32Array, ties: IndexArray, peaks: Float32Array, keys: In
             insert_ranked(keys, scores[rest], ties[rest])
 
 
-@kernel
+@subroutine
 def _floor(scores: Float32Array, count: int, peaks: Float32Array) -> np.float32:
     """A value that at least `count` scores reach, and few more.
 
@@ -79,7 +84,7 @@ def _floor(scores: Float32Array, count: int, peaks: Float32Array) -> np.float32:
         for layer in range(stripe, len(scores) // PILES, stripes):
             highest = maximum(load(scores, layer, _WIDTH), highest)
         store(peaks, 0, highest)
-        nth = np.finfo(np.float32).min
+        nth = _LOWEST
         for pile in range(PILES):
             is_reached = count_ones(at_least(highest, peaks[pile])) >= wanted
             nth = max(nth, peaks[pile] if is_reached else nth)

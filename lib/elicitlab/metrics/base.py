@@ -13,7 +13,8 @@ from elicitlab.results import Family, MetricInfo
 
 PerUser: TypeAlias = Callable[[Lists], Float64Array]
 OfSelection: TypeAlias = Callable[[Lists, Selection], Float64Array]
-OfCounts: TypeAlias = Callable[[Int64Array], float]
+OfCounts: TypeAlias = Callable[[Int64Array, int], float]
+"""From how often each recommended item was recommended, rising, and the size of the catalogue."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class UserMetric(_Described):
 
 @dataclass(frozen=True)
 class CatalogueMetric(_Described):
-    """One value for a group, from how often each item of the catalogue was recommended to it."""
+    """One value for a group, from how often each item was recommended to it."""
 
     measure: OfCounts
     power: ClassVar[int] = 1

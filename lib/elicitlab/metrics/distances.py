@@ -6,7 +6,7 @@ import numpy as np
 
 from elicitlab.arrays import NO_ITEM, Float32Array, Float64Array, IndexArray
 from elicitlab.data.population import Features
-from elicitlab.kernels import kernel
+from elicitlab.kernels import kernel, subroutine
 from elicitlab.kernels.ragged import Ragged, span
 from elicitlab.kernels.rows import LANES, axpy, divide, fill, load, maximum, store
 from elicitlab.metrics.features import GROUP, FeatureGroups
@@ -25,7 +25,10 @@ class Distances(NamedTuple):
 
 def jaccard(items: Ragged, users: IndexArray, others: Ragged, features: Features) -> Distances:
     """From each member of row `n` of `items` to row `users[n]` of `others`."""
-    distances, groups = Distances(*np.zeros((3, len(items.members)))), features.once(FeatureGroups.of)
+    distances, groups = (
+        Distances(*np.zeros((3, len(items.members)))),
+        features.once(FeatureGroups.of),
+    )
     table, scratch = (np.zeros((rows, _AT_ONCE), np.float32) for rows in (groups.total, 3))
     _jaccard(items, users, others, features.of_item, groups, table, scratch, distances)
     return distances
@@ -56,7 +59,7 @@ def _jaccard(
             _mark(batch, features, table, scratch, np.float32(0))
 
 
-@kernel
+@subroutine
 def _mark(
     batch: IndexArray, features: Ragged, table: Float32Array, sizes: Float32Array, mark: np.float32
 ) -> None:
@@ -68,7 +71,7 @@ def _mark(
                 table[features.members[at], lane] = mark
 
 
-@kernel
+@subroutine
 def _compare(
     others: Ragged, row: int, groups: FeatureGroups, table: Float32Array, scratch: Float32Array
 ) -> int:

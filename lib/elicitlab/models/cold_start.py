@@ -114,10 +114,14 @@ class Spliced(Model):
         return scores
 
     def top(self, users: IndexArray, ranking: Ranking) -> IndexArray:
+        other = self.others[users]
+        if not other.any():
+            return self.model.top(users, ranking)
+        if other.all():
+            return self.other_model.top(users, ranking)
         lists = np.empty((len(ranking.excluded), len(users), ranking.length), np.int32)
-        for model, own in (self.model, ~self.others[users]), (self.other_model, self.others[users]):
-            if own.any():
-                lists[:, own] = model.top(users[own], ranking)
+        for model, own in (self.model, ~other), (self.other_model, other):
+            lists[:, own] = model.top(users[own], ranking)
         return lists
 
 

@@ -10,7 +10,7 @@ from elicitlab.arrays import Float32Array, IndexArray, Int64Array
 from elicitlab.data.ratings import Ratings
 from elicitlab.data.training import TrainingData
 from elicitlab.interrupts import checkpoint
-from elicitlab.kernels import kernel
+from elicitlab.kernels import kernel, subroutine
 from elicitlab.kernels.ragged import starts_of
 from elicitlab.kernels.selection import NO_KEY, insert_ranked, score_of, unpack_keys
 from elicitlab.models.base import RECOMMENDERS
@@ -128,7 +128,7 @@ def _offer_as_neighbours(
                 _insert(nearest, int(other), item, product * shrink[item])
 
 
-@kernel
+@subroutine
 def _insert(nearest: _Nearest, item: int, other: int, score: np.float32) -> None:
     insert_ranked(nearest.keys[item], score, nearest.ties[other])
     nearest.floors[item] = score_of(nearest.keys[item, -1])

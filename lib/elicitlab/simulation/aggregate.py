@@ -29,7 +29,8 @@ CELL = pl.Schema(
 class Aggregator:
     metrics: Sequence[Metric]
     test_set: TestSet
-    catalogue: BoolArray
+    n_items: int
+    """In the catalogue."""
     batch_of: IndexArray
     """By tested user."""
     n_batches: int
@@ -48,7 +49,7 @@ class Aggregator:
                 for effect, listed in enumerate(lists.compress(members, axis=1)):
                     counts = self._counts(listed)
                     for n, metric in whole:
-                        out[cell, effect, n] = metric.measure(counts)
+                        out[cell, effect, n] = metric.measure(counts, self.n_items)
                         users[cell, effect, n], weight[cell, effect, n] = len(listed), 1
 
         names = _names(
@@ -64,18 +65,17 @@ class Aggregator:
 
     def _sums(self, members: BoolArray, baseline: Float64Array, arm: Float64Array) -> Float64Array:
         """Users, weights and both weighted sums, each as cells × effects × metrics × batches."""
-        # Users who are in the same cells are summed once, as one class.
-        first, class_of = distinct_rows(np.packbits(members, axis=0).T.astype(np.int32))
-        sums = np.zeros((*arm.shape[:2], len(first), self.n_batches, 4))
+        classes, class_of = _classes(members)
+        sums = np.zeros((*arm.shape[:2], classes.shape[1], self.n_batches, 4))
         places = class_of * self.n_batches + self.batch_of
         flat = sums.reshape(*arm.shape[:2], -1, 4)
         _add_up(baseline, arm, self._user_weights, self._powers, places, flat)
-        return np.tensordot(members[:, first], sums, (1, 2)).transpose(4, 0, 1, 2, 3)
+        return np.tensordot(classes, sums, (1, 2)).transpose(4, 0, 1, 2, 3)
 
     def _counts(self, lists: IndexArray) -> Int64Array:
-        """How often each item of the catalogue is listed."""
-        counts = np.bincount(lists.ravel() - NO_ITEM, minlength=len(self.catalogue) + 1)
-        return counts[1:][self.catalogue]
+        """How often each listed item is listed, in rising order."""
+        counts = np.bincount(lists.ravel() - NO_ITEM)[1:]
+        return np.sort(counts.compress(counts > 0))
 
     @cached
     def _user_weights(self) -> Float64Array:
@@ -87,6 +87,14 @@ class Aggregator:
     @cached
     def _powers(self) -> Float64Array:
         return np.array([metric.power for metric in self.metrics], np.float64)
+
+
+def _classes(members: BoolArray) -> tuple[BoolArray, Int64Array]:
+    """Cells × classes, and each user's class. Users in the same cells are summed only once."""
+    if len(members) == 1:
+        return np.array([[False, True]]), members[0].astype(np.int64)
+    first, class_of = distinct_rows(np.packbits(members, axis=0).T.astype(np.int32))
+    return members[:, first], class_of
 
 
 @kernel

@@ -37,8 +37,8 @@ class Evaluator:
             baseline.ties(population),
         )
         batches = groups.batches(scenario, baseline.seed)[self.test_set.users]
-        catalogue, n_batches = scenario.catalogue(round), groups.n_batches(scenario)
-        self.aggregator = Aggregator(self.metrics, self.test_set, catalogue, batches, n_batches)
+        n_items, n_batches = int(scenario.catalogue(round).sum()), groups.n_batches(scenario)
+        self.aggregator = Aggregator(self.metrics, self.test_set, n_items, batches, n_batches)
 
     @classmethod
     def of(cls, unit: Unit, scenario: Scenario, round: int) -> "Evaluator":
@@ -95,7 +95,7 @@ class Evaluator:
             excluded = self._profiles.joined(elicited), self._untested
             catalogue = self.scenario.catalogue(self.round)
             ranking = Ranking(self.test_set.cutoff, excluded, catalogue, self.test_set.ties)
-            if changed is None or unasked is None:
+            if changed is None or unasked is None or changed[users].all():
                 lists = model.top(users, ranking)
             else:
                 lists = unasked.lists.copy()

@@ -25,7 +25,7 @@ class KnownRatings:
         """Of the elicited ratings among all ratings, in rising order."""
         self.steps: Int64Array = np.empty(0, np.int64)
         """When each of those was elicited."""
-        self._users: IndexArray = np.empty(0, np.int32)
+        self._users = self._items = np.empty(0, np.int32)
         self._rounds = 0
         self._latest: tuple[tuple[int, int], Ratings] | None = None
         for interview in interviews:
@@ -49,6 +49,7 @@ class KnownRatings:
         order = np.argsort(np.concatenate(places), kind="stable")
         self._users = np.concatenate(raters)[order]
         self.places = np.concatenate(places)[order]
+        self._items = self.ratings.items[self.places]
         self.steps = np.concatenate(steps)[order]
         self.log += log
 
@@ -71,8 +72,8 @@ class KnownRatings:
 
     def counted(self, step: int, arrived: Ratings) -> Known:
         """The counts of what is known at a step: those of `arrived`, plus the elicited ratings."""
-        added = (self.steps <= step) & (self.scenario.arrives[self.places] > step)
-        items, users = self.ratings.items[self.places[added]], self._users[added]
+        added = np.flatnonzero((self.steps <= step) & (self.scenario.arrives[self.places] > step))
+        items, users = self._items.take(added), self._users.take(added)
         return Known(
             arrived.popularity + np.bincount(items, minlength=arrived.n_items),
             arrived.sizes + np.bincount(users, minlength=arrived.n_users),
@@ -81,6 +82,6 @@ class KnownRatings:
 
     def elicited(self, step: int) -> Ragged:
         """Each user's items."""
-        places = self.places[self.steps <= step]
-        counts = np.bincount(self._users[self.steps <= step], minlength=self.ratings.n_users)
-        return Ragged(starts_of(counts), self.ratings.items[places])
+        given = np.flatnonzero(self.steps <= step)
+        counts = np.bincount(self._users.take(given), minlength=self.ratings.n_users)
+        return Ragged(starts_of(counts), self._items.take(given))

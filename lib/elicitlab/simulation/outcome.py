@@ -18,7 +18,7 @@ def summarise(unit: Unit, trace: Trace, known: KnownRatings) -> Outcome:
     scenario, evaluations = known.scenario, trace.evaluations
     tables = [evaluations[-1].figures if scenario.is_static else _mean_over_rounds(evaluations[1:])]
     if scenario.rounds > 1 or scenario.is_signup:
-        curve = MetricTable.concat([each.figures.at_round(n) for n, each in enumerate(evaluations)])
+        curve = MetricTable.by_step([each.figures for each in evaluations])
         whole = pl.col("segment").is_null()
         tables.append(
             curve.where(whole & (pl.col("group") == "active") if scenario.is_signup else whole)

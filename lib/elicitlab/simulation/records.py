@@ -83,8 +83,12 @@ class MetricTable:
         rows = keep.to_numpy()
         return MetricTable(self.cells.filter(keep), *(column[rows] for column in self._columns))
 
-    def at_round(self, round: int | None) -> "MetricTable":
-        return MetricTable(self.cells.with_columns(round=pl.lit(round, pl.Int32)), *self._columns)
+    @staticmethod
+    def by_step(tables: Sequence["MetricTable"]) -> "MetricTable":
+        """Joined, with each table's position as its `round`."""
+        joined, steps = MetricTable.concat(tables), np.arange(len(tables), dtype=np.int32)
+        rounds = steps.repeat([len(table.users) for table in tables])
+        return MetricTable(joined.cells.with_columns(round=rounds), *joined._columns)
 
     @staticmethod
     def concat(tables: Sequence["MetricTable"]) -> "MetricTable":
