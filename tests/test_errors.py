@@ -31,6 +31,13 @@ EARLIER = {"strategy": "random", "against": {"labels": 1}}
                 "metrics.0": "unknown metric 'ndgc'; did you mean 'ndcg'?",
             },
         ),
+        (
+            {"protocol": {"type": "signup", "fold": 3, "min_ratings": 1}},
+            {
+                "protocol": "unknown key 'fold'; did you mean 'folds'?",
+                "protocol.min_ratings": "give 2 or more",
+            },
+        ),
         ({"gates": [{}]}, {"gates.0.strategy": "this is required"}),
         (
             {"gates": [EARLIER]},

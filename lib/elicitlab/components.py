@@ -25,7 +25,7 @@ from pydantic import (
 )
 from pydantic_core import CoreSchema, core_schema
 
-from elicitlab.errors import Refusal, unknown
+from elicitlab.errors import Refusal, unknown, with_known_keys
 from elicitlab.resources import Resources, Sizes
 
 if TYPE_CHECKING:
@@ -81,13 +81,10 @@ class Parameters(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _known_keys_only(cls, given: Any) -> Any:
-        for key in given if isinstance(given, dict) else ():
-            if key not in cls.model_fields:
-                raise ValueError(unknown("key", key, cls.model_fields))
-        return given
+    def _known_keys_only(cls, given: Any, validate: Callable[[Any], Any]) -> Any:
+        return with_known_keys(given, cls.model_fields, validate)
 
     @field_validator("*", mode="wrap")
     @classmethod

@@ -112,3 +112,10 @@ def test_the_setting_that_a_refusal_offers_works(protocol, key, pattern):
 def test_each_limit_refuses(limit):
     spec = {"strategies": ["voting"], "recommender": {"type": "als", "factors": {"tune": [2, 4]}}}
     assert f"the limit on {limit}" in refusal(limits=SpecLimits(**{limit: 0}), **spec).message
+
+
+def test_faults_that_need_the_data_are_named_together():
+    unknown_item = {"type": "fixed", "items": ["none"]}
+    with pytest.raises(Refusal) as raised:
+        prepared(strategies=[unknown_item], metrics=["mae"], gates=[{"strategy": "mine"}])
+    assert list(raised.value.faults) == ["strategies.0", "metrics", "gates.0.strategy"]

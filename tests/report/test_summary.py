@@ -114,6 +114,7 @@ def test_a_sweep_of_recommenders_gives_the_gain_of_attributes_alone():
 def test_new_items_are_items_and_those_asked_are_users():
     text = said(shape("new items"))
     assert "for new items goes from" in text and "covers the sampling of items" in text
+    assert "without any items with fewer than" in text
     assert "90 users, 70 items" in text and "new users" not in text
 
 

@@ -1,10 +1,10 @@
-from pathlib import PurePath
 from typing import Annotated, Any
 
 from fastapi import Form, Response, UploadFile
 from pydantic import Field, model_validator
 
 from elicitlab import api
+from elicitlab.client.uploads import default_name
 from elicitlab.components import Name
 from elicitlab.data.reading import ReadOptions
 from elicitlab.errors import unknown
@@ -56,7 +56,7 @@ async def upload_dataset(
     dataset, is_new = await datasets.upload(
         caller,
         files={kind: file.file for kind, file in files.items() if file},
-        name=form.name or PurePath(form.ratings.filename or "").stem[:200] or "ratings",
+        name=form.name or default_name(form.ratings.filename or ""),
         options=ReadOptions(**{key: getattr(form, key) for key in ReadOptions.model_fields}),
     )
     response.status_code = 202 if dataset.status == "reading" else 201 if is_new else 200

@@ -68,14 +68,13 @@ class Client:
         **reading: object,
     ) -> Dataset:
         """Send paths or frames, and wait until they are read. `reading` is as in `ReadOptions`."""
-        form = uploads.form_fields(uploads.read_options(reading))
+        form = uploads.form_fields(uploads.read_options(reading)) | ({"name": name} if name else {})
         with ExitStack() as stack:
             files = {
                 kind: stack.enter_context(uploads.opened(kind, table))
                 for kind, table in {"ratings": ratings, "items": items, "users": users}.items()
                 if table is not None
             }
-            form["name"] = name or uploads.default_name(files["ratings"][0])
             dataset = self._service.fetch(Dataset, "POST", "/datasets", data=form, files=files)
         sent = {"name": dataset.name, "replaces": dataset.replaces}
         while dataset.status == "reading":

@@ -10,7 +10,7 @@ from elicitlab.analysis.gates import needed_by
 from elicitlab.components import Capabilities, Need
 from elicitlab.data.dataset import Dataset
 from elicitlab.data.population import Population
-from elicitlab.errors import Refusal, unknown
+from elicitlab.errors import Invalid, Refusal, fault, unknown
 from elicitlab.experiment.limits import SpecLimits
 from elicitlab.metrics import METRICS
 from elicitlab.protocols.holdout import Holdout
@@ -21,6 +21,29 @@ from elicitlab.simulation.unit import ENGINE_VERSION, population_of
 from elicitlab.spec import Earlier, Gate, Spec, Update
 from elicitlab.spec.experiment import SWEEPS
 from elicitlab.spec.gates import BASELINE, DEFAULT_KEEP
+
+
+class _Faults:
+    """The first fault of each field, so that one refusal can name them all."""
+
+    def __init__(self) -> None:
+        self._found: dict[str, str] = {}
+
+    def add(self, field: str, message: str) -> None:
+        self._found.setdefault(field, message)
+
+    @contextmanager
+    def at(self, field: str) -> Iterator[None]:
+        try:
+            yield
+        except Refusal as refusal:
+            self.add(refusal.field or field, refusal.message)
+
+    def refuse(self) -> None:
+        if len(self._found) > 1:
+            raise Invalid([fault(*each) for each in self._found.items()])
+        for field, message in self._found.items():
+            raise Refusal(message, field=field)
 
 
 def prepare(spec: Spec, dataset: Dataset, limits: SpecLimits | None = None) -> Spec:
@@ -35,26 +58,32 @@ def prepare(spec: Spec, dataset: Dataset, limits: SpecLimits | None = None) -> S
     spec = spec.with_default_recommender(population.ratings.implicit, dataset.has_features)
     spec = spec.changed(**identity, update=spec.update or _default_update(spec))
     capabilities = _capabilities(spec, population)
-    _check_parts(spec, capabilities)
+    faults = _Faults()
+    _check_parts(spec, capabilities, faults)
 
     spec = spec.changed(metrics=spec.metrics or _default_metrics(spec, capabilities))
     tuning = spec.tuning.model_copy(update={"metric": spec.tuning.metric or spec.lead_metric})
-    for field, names in ("metrics", spec.metrics), ("tuning.metric", [str(tuning.metric)]):
-        with _blame(field):
-            for name in names:
+    for field, names in ("metrics", spec.metrics), ("tuning.metric", [spec.tuning.metric]):
+        with faults.at(field):
+            for name in filter(None, names):
                 capabilities.require(f"`{name}`", *METRICS[name].needs)
-    _check_behaviour(spec)
+    with faults.at("behaviour"):
+        _check_behaviour(spec)
+    with faults.at("relevant_above"):
+        spec = spec.changed(relevant_above=_relevant_above(spec, population))
+    _check_gates(spec.gates, spec, [*spec.metrics, *RATES], faults)
+    faults.refuse()
     spec = spec.changed(
         max_repeats=spec.max_repeats or _default_max_repeats(spec),
-        relevant_above=_relevant_above(spec, population),
         tuning=tuning,
-        gates=prepare_gates(spec.gates, spec, spec.lead_metric, [*spec.metrics, *RATES]),
+        gates=tuple(_with_defaults(gate, spec.lead_metric) for gate in spec.gates),
     )
 
     scenario = protocol.scenario(population, spec.seed)
     if any(grid.axes for grid in spec.grids.values()):
-        with _blame("tuning"):
+        with faults.at("tuning"):
             protocol.validation(scenario, spec.seed)
+        faults.refuse()
     (limits or SpecLimits()).check(spec, scenario)
     return spec
 
@@ -62,6 +91,14 @@ def prepare(spec: Spec, dataset: Dataset, limits: SpecLimits | None = None) -> S
 def prepare_gates(
     gates: Sequence[Gate], spec: Spec, lead_metric: str, measured: Sequence[str]
 ) -> tuple[Gate, ...]:
+    _check_gates(gates, spec, measured, faults := _Faults())
+    faults.refuse()
+    return tuple(_with_defaults(gate, lead_metric) for gate in gates)
+
+
+def _check_gates(
+    gates: Sequence[Gate], spec: Spec, measured: Sequence[str], faults: _Faults
+) -> None:
     arms = {arm.name: arm for arm in spec.arms}
     for n, gate in enumerate(gates):
         for key, kind, given, valid in (
@@ -70,19 +107,19 @@ def prepare_gates(
             ("metric", "or unmeasured metric", gate.metric, list(measured)),
         ):
             if isinstance(given, str) and given not in valid:
-                raise Refusal(unknown(kind, given, valid), field=f"gates.{n}.{key}")
+                faults.add(f"gates.{n}.{key}", unknown(kind, given, valid))
         other = arms.get(gate.against) if isinstance(gate.against, str) else None
         if (
             other
+            and gate.strategy in arms
             and spec.sweep
             and not SWEEPS[spec.sweep]
             and other.sweep != arms[gate.strategy].sweep
         ):
-            raise Refusal(
+            faults.add(
+                f"gates.{n}.against",
                 f"arms with another `{spec.sweep}` have other users; gate against the same value",
-                field=f"gates.{n}.against",
             )
-    return tuple(_with_defaults(gate, lead_metric) for gate in gates)
 
 
 def _with_defaults(gate: Gate, lead_metric: str) -> Gate:
@@ -97,15 +134,6 @@ def _with_defaults(gate: Gate, lead_metric: str) -> Gate:
             update={"against": Earlier(results=needed_by(gate, gate.against.results))}
         )
     return gate
-
-
-@contextmanager
-def _blame(field: str) -> Iterator[None]:
-    try:
-        yield
-    except Refusal as refusal:
-        refusal.field = refusal.field or field
-        raise
 
 
 def _default_update(spec: Spec) -> Update:
@@ -137,10 +165,10 @@ def _capabilities(spec: Spec, population: Population) -> Capabilities:
     return Capabilities(frozenset(offered), population)
 
 
-def _check_parts(spec: Spec, capabilities: Capabilities) -> None:
+def _check_parts(spec: Spec, capabilities: Capabilities, faults: _Faults) -> None:
     protocol = spec.protocol.first
     for field, grid in spec.grids.items():
-        with _blame(field):
+        with faults.at(field):
             for part in (part for candidate in grid.candidates for part in candidate.parts()):
                 part.check(capabilities)
                 if part.external and isinstance(protocol, NewItems):
@@ -151,15 +179,13 @@ def _check_parts(spec: Spec, capabilities: Capabilities) -> None:
         for stage in (stage for each in grid.candidates for stage in each.stages(1)):
             if not isinstance(stage.kind, Rate) and not protocol.serves_any_kind:
                 message = f"`{stage.kind.kind}` questions need `signup`, or one round of `holdout`"
-                raise Refusal(message, field=f"strategies.{n}")
+                faults.add(f"strategies.{n}", message)
         if len({tuple(stage.screens for stage in each.stages(1)) for each in grid.candidates}) > 1:
-            raise Refusal(
-                "more `questions` always gain more, so sweep them; do not tune them",
-                field=f"strategies.{n}",
-            )
-    with _blame("protocol"):
+            message = "more `questions` always gain more, so sweep them; do not tune them"
+            faults.add(f"strategies.{n}", message)
+    with faults.at("protocol"):
         protocol.check(capabilities)
-    with _blame("segments"):
+    with faults.at("segments"):
         capabilities.require_attributes(spec.segments.attributes)
         if spec.segments.rating_variance:
             capabilities.require("`rating_variance`", "ratings")

@@ -1,12 +1,12 @@
 """The spec as a whole. What can be checked only against the data is in `experiment.prepare`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Discriminator, Field, Tag, field_validator, model_validator
 
 from elicitlab.components import Name, Parameters
-from elicitlab.errors import unknown, with_known_keys
+from elicitlab.errors import unknown
 from elicitlab.metrics import METRICS
 from elicitlab.models import RECOMMENDERS, Recommender
 from elicitlab.protocols import PROTOCOLS, Protocol
@@ -149,11 +149,6 @@ class Spec(Parameters):
     gates: tuple[Gate, ...] = Field((), max_length=100, description="The rules for a CI")
     dataset_hash: Name | None = Field(None, description="If given, the dataset must have it")
     engine_version: Name | None = Field(None, description="If given, the engine must have it")
-
-    @model_validator(mode="wrap")
-    @classmethod
-    def _known_keys_only(cls, given: Any, validate: Callable[[Any], Self]) -> Self:
-        return with_known_keys(given, cls.model_fields, validate)
 
     @field_validator("strategies")
     @classmethod

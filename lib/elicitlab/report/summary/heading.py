@@ -36,7 +36,7 @@ def setting(index: ResultsIndex) -> Words:
     attributes = [name for each in recommenders.values() for name in each.get("attributes", ())]
     knowing = attributes and len(recommenders) == 1
     return say(
-        "Simulated, by the {} protocol and the recommender {}{}; {}. {}, {}, {}. {}",
+        "Simulated, by the {} protocol and the recommender {}{}; {}. {}, {}, {}{}. {}",
         Code(index.protocol["type"]),
         listed(recommenders),
         say(", which knows {} before it asks", listed(attributes)) if knowing else (),
@@ -44,8 +44,21 @@ def setting(index: ResultsIndex) -> Words:
         count(users, "user"),
         count(items, "item"),
         count(data.ratings, "rating"),
+        _left_out(index),
         _intervals(index),
     )
+
+
+def _left_out(index: ResultsIndex) -> Words:
+    """Why the counts may be below the dataset's."""
+    protocol, whom = index.protocol, "items" if index.is_about_items else "users"
+    if least := protocol.get("min_ratings"):
+        key, lack = "min_ratings", f"with fewer than {least:,} ratings"
+    elif least := protocol.get("min_active_days"):
+        key, lack = "min_active_days", f"active for under {least:g} days"
+    else:
+        return ()
+    return say(", without any {} {} ({})", whom, lack, Code(key))
 
 
 def _budget(index: ResultsIndex) -> str:
