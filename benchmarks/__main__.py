@@ -6,7 +6,7 @@ python -m benchmarks [PART ...]
 import sys
 
 from benchmarks import experiments, growth, small, steps
-from benchmarks.experiments import FIRST_PAPER, SECOND_PAPER, SIGNUP, over_http
+from benchmarks.experiments import FIRST_PAPER, SECOND_PAPER, over_http
 from benchmarks.measuring import apart
 
 
@@ -46,7 +46,8 @@ def second():
 
 
 def signup():
-    row("sign-up, script", apart(over_http, SIGNUP), apart(experiments.signup_script))
+    scripts = sorted(apart(experiments.signup_script) for _ in range(3))
+    row("sign-up, script", apart(over_http, experiments.questionnaires()[1]), scripts[1])
 
 
 def alone(work, timed):
@@ -74,8 +75,8 @@ def workers():
 
 
 def share():
-    bare = apart(experiments.bare_engine, FIRST_PAPER)
-    row("bare engine, service", bare, apart(over_http, FIRST_PAPER))
+    served, bare = experiments.with_and_without_service(FIRST_PAPER)
+    row("bare engine, service", bare, served)
 
 
 def arithmetic():

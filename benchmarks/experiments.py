@@ -3,6 +3,8 @@
 import itertools
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from functools import partial
 from multiprocessing import get_context
 from operator import attrgetter
 from pathlib import Path
@@ -19,31 +21,32 @@ from tests.servers import Deployment
 
 SECOND_PAPER = yaml.safe_load((Path(__file__).parents[1] / "examples/elahi-2012.yaml").read_text())
 SECOND_PAPER["repeats"] = 2
-
-
-SIGNUP = {"protocol": {"type": "signup", "min_ratings": 20}, "questions": 20, "metrics": ["ndcg"]}
+SIGNUP = {
+    "protocol": {"type": "signup", "min_ratings": 20},
+    "questions": 20,
+    "repeats": 4,
+    "metrics": ["ndcg"],
+}
 
 
 def questionnaires():
-    """The 60 most rated items, dealt into three lists: their positions, and their strategies."""
+    """The 60 most rated items, dealt into three lists: their positions, and the spec."""
     population = PROTOCOLS.parse(SIGNUP["protocol"]).population(movielens())
     lists = np.argsort(-population.ratings.popularity)[:60].reshape(20, 3).T
     ids = (population.item_ids.gather(each).to_list() for each in lists)
-    return lists, [
-        {"type": "fixed", "name": f"list {n}", "items": each} for n, each in enumerate(ids)
-    ]
+    fixed = [{"type": "fixed", "name": f"list {n}", "items": each} for n, each in enumerate(ids)]
+    return lists, SIGNUP | {"strategies": fixed}
 
 
 def headline(results):
     """The figure that the scripts give too: a change in percent for one strategy."""
     wanted = {
-        "holdout": ("highest_predicted", "respondents", "precision"),
-        "temporal": ("log_pop_entropy", "all", "mae"),
-        "signup": ("list 0", "active", "ndcg"),
+        "holdout": ("highest_predicted", "respondents", "precision", "total"),
+        "temporal": ("log_pop_entropy", "all", "mae", "total"),
+        "signup": ("list 0", "active", "ndcg", "learning"),
     }[results.spec["protocol"]["type"]]
-    effect = "learning" if wanted[0] == "list 0" else "total"
-    cell = attrgetter("strategy", "group", "metric", "effect")
-    return next(row.change_pct for row in results.rows if cell(row) == (*wanted, effect))
+    cell = attrgetter("strategy", "group", "metric", "effect", "segment", "round")
+    return next(row.change_pct for row in results.rows if cell(row) == (*wanted, None, None))
 
 
 def warmed(spec):
@@ -52,38 +55,53 @@ def warmed(spec):
     return spec | {"protocol": protocol, "repeats": 2, "seed": 999}
 
 
-def median_of(run, spec, times):
-    """Each run has its own seed, so that nothing is reused. The figure is that of seed 0."""
-    run(warmed(spec))
-    seconds, figures = [], []
-    for seed in range(times):
+def medians(runs, spec, times):
+    """Several ways to run a spec take turns, so that a slow minute of the machine hits them alike.
+
+    Each turn has its own seed, so that nothing is reused. The figure is that of seed 0.
+    """
+    for run in runs:
+        run(warmed(spec))
+    seconds, figures = np.zeros((2, len(runs), times))
+    for seed, (n, run) in itertools.product(range(times), enumerate(runs)):
         started = time.perf_counter()
         results = run(spec | {"seed": seed})
-        seconds.append(time.perf_counter() - started)
-        figures.append(headline(results))
-    return Timed(np.median(seconds), figures[0])
+        seconds[n, seed], figures[n, seed] = time.perf_counter() - started, headline(results)
+    return list(map(Timed, np.median(seconds, axis=1), figures[:, 0]))
 
 
-def over_http(spec, workers=0, times=3):
-    """From the POST to the parsed results: embedded, or on worker processes of one core each."""
-    if spec == SIGNUP:
-        spec = spec | {"strategies": questionnaires()[1]}
+@contextmanager
+def service(workers=0):
+    """Yields a way to run a spec, from the POST to the parsed results, and the service's memory.
+
+    It is embedded, or has worker processes of one core each.
+    """
     with (
         TemporaryDirectory() as folder,
         Deployment(Path(folder), workers) as site,
         Client(site.url, site.token) as client,
     ):
         dataset = client.upload(data("ml-1m/ratings.dat"), data("ml-1m/movies.dat")).id
-        timed = median_of(
-            lambda one: client.results(client.run(one).id), spec | {"dataset": dataset}, times
-        )
-        started = [process.child.pid for process in (site.api, *site.workers)]
-        forked = [pid for parent in started for pid in children(parent)]
-        return timed._replace(megabytes=sum(map(peak_megabytes, started + forked)))
+
+        def megabytes():
+            started = [process.child.pid for process in (site.api, *site.workers)]
+            forked = [pid for parent in started for pid in children(parent)]
+            return sum(map(peak_megabytes, started + forked))
+
+        yield lambda spec: client.results(client.run(spec | {"dataset": dataset}).id), megabytes
 
 
-def bare_engine(spec):
-    return median_of(lambda one: run_locally(one, movielens(), threads=2), spec, times=3)
+def over_http(spec, workers=0, times=3):
+    with service(workers) as (run, megabytes):
+        (timed,) = medians([run], spec, times)
+        return timed._replace(megabytes=megabytes())
+
+
+def with_and_without_service(spec):
+    bare = partial(run_locally, dataset=movielens(), threads=2)
+    with service() as (run, megabytes):
+        served, alone = medians([run, bare], spec, times=7)
+        return served._replace(megabytes=megabytes()), alone._replace(megabytes=peak_megabytes())
 
 
 def scripted(work, spec, tasks):
@@ -114,7 +132,7 @@ def first_script():
 def signup_script():
     from benchmarks.scripts.signup import FOLDS, fold
 
-    tasks = itertools.product([questionnaires()[0]], range(4), range(FOLDS))
+    tasks = itertools.product([questionnaires()[0]], range(SIGNUP["repeats"]), range(FOLDS))
     seconds, curves, megabytes = scripted(fold, SIGNUP, tasks)
     curve = np.mean(curves, axis=0)[0]
     return Timed(seconds, 100 * (curve[-1] / curve[0] - 1), megabytes)

@@ -74,11 +74,11 @@ def children(pid):
 
 
 def apart(measure, *arguments):
-    """Take a measurement in a new process, and add its peak memory to that of its own children."""
+    """Take a measurement in a new process. Unless it weighs others, the memory is that one's."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(_weighed, measure, *arguments).result()
 
 
 def _weighed(measure, *arguments):
     timed = measure(*arguments)
-    return timed._replace(megabytes=timed.megabytes + peak_megabytes())
+    return timed._replace(megabytes=timed.megabytes or peak_megabytes())

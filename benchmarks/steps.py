@@ -153,7 +153,8 @@ def our_metrics():
         lists = Lists(
             TestSet(test, 3, 10, None, None, None), listed, lambda: Known.of(replace(known)), None
         )
-        coverage = METRICS["coverage"].measure(np.bincount(listed.ravel(), minlength=known.n_items))
+        counts = np.bincount(listed.ravel())
+        coverage = METRICS["coverage"].measure(np.sort(counts[counts > 0]), known.n_items)
         return [*(np.nanmean(METRICS[name].measure(lists)) for name in SHARED_METRICS), coverage]
 
     return Timed(fastest(measure, 5), measure()[0])

@@ -192,11 +192,11 @@ def audited(dataset=None, *, answer=None, **spec):
     return results, audit(arms, dataset, 0, runner.history)
 
 
-def peak_bytes(action):
+def with_peak_bytes(action):
+    """What it returns, and the most memory that it held."""
     tracemalloc.start()
     try:
-        action()
-        return tracemalloc.get_traced_memory()[1]
+        return action(), tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
 

@@ -17,7 +17,7 @@ from elicitlab.experiment.estimate import Estimator
 from elicitlab.protocols import PROTOCOLS
 from elicitlab.questions import KINDS
 from elicitlab.simulation.unit import population_of
-from tests.cases import BUILT_IN, MODELS, first_unit, peak_bytes, prepared, run, small
+from tests.cases import BUILT_IN, MODELS, first_unit, prepared, run, small, with_peak_bytes
 
 LIGHT = {"recommender": "popular", "metrics": ["ndcg"]}
 SIGNUP = {"protocol": "signup", "recommender": "linear"}
@@ -63,14 +63,14 @@ def test_a_unit_takes_less_than_its_estimate_but_not_far_less(case):
     unit = first_unit(prepared(**warm_up))
     LocalRunner(small())([unit.baseline, unit])  # loads the kernels
     unit = first_unit(spec := prepared(data(), **given))
-    peak = peak_bytes(lambda: LocalRunner(data())([unit.baseline, unit]))
+    _, peak = with_peak_bytes(lambda: LocalRunner(data())([unit.baseline, unit]))
     assert_estimated_well(estimate(spec, data()).bytes, peak)
 
 
 def test_an_export_takes_less_than_its_estimate_but_not_far_less():
     export("popularity", [first_unit(prepared(**SIGNUP))], small())  # loads the kernels
     units = [first_unit(prepared(data(), **SIGNUP, questions=100))]
-    peak = peak_bytes(lambda: export("popularity", units, data()).model_dump_json())
+    _, peak = with_peak_bytes(lambda: export("popularity", units, data()).model_dump_json())
     assert_estimated_well(export_resources(units, data()).bytes, peak)
 
 

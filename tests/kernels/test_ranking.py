@@ -1,5 +1,3 @@
-import tracemalloc
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -8,7 +6,7 @@ from hypothesis import strategies as st
 from elicitlab.kernels.ragged import Ragged
 from elicitlab.kernels.ranking import Ranking, Shortlist, first_allowed
 from elicitlab.models import Factors
-from tests.cases import ragged, unpadded
+from tests.cases import ragged, unpadded, with_peak_bytes
 
 
 def slow_top(scores, n, excluded, catalogue, ties):
@@ -45,10 +43,8 @@ def test_ten_thousand_users_by_a_hundred_thousand_items_fit_in_little_memory():
     rng = np.random.default_rng(0)
     model = Factors(*(rng.standard_normal((n, 2), np.float32) for n in (10_000, 100_000)))
     users, ties = (np.arange(n, dtype=np.int32) for n in (10_000, 100_000))
-    tracemalloc.start()
-    (lists,) = model.top(users, Ranking(3, [Ragged.empty(10_000)], ties >= 0, ties))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    ranking = Ranking(3, [Ragged.empty(10_000)], ties >= 0, ties)
+    (lists,), peak = with_peak_bytes(lambda: model.top(users, ranking))
     assert lists[-1, 0] == (model.items @ model.users[-1]).argmax()
     assert peak < 100 << 20  # all the scores at once would take 4 GB
 

@@ -1,4 +1,4 @@
-import tracemalloc
+from functools import partial
 from math import isnan, log2, sqrt
 
 import numpy as np
@@ -9,7 +9,7 @@ from pytest import approx
 
 from elicitlab.metrics import METRICS, UserMetric
 from elicitlab.metrics.distances import jaccard
-from tests.cases import features, measure, ragged
+from tests.cases import features, measure, ragged, with_peak_bytes
 
 A, B, X, Y = range(4)
 OF_LISTS = [n for n, m in METRICS.items() if isinstance(m, UserMetric) and m.of_lists]
@@ -83,7 +83,7 @@ def test_catalogue_metrics(counts, coverage, gini, spread):
 @given(st.integers(0, 999), st.integers(1, 40))
 def test_distances_are_those_of_python_sets(seed, length):
     rng = np.random.default_rng(seed)
-    sets = [set(rng.permutation(7)[: rng.integers(4)].tolist()) for _ in range(50)]
+    sets = [set(rng.permutation(12)[: rng.integers(10)].tolist()) for _ in range(50)]
     listed, profile = rng.permutation(50)[:length], rng.permutation(50)[: rng.integers(9)]
     found = jaccard(ragged([listed]), np.array([1], "i4"), ragged([[0], profile]), features(sets))
     for item, *theirs in zip(listed, *found, strict=True):
@@ -97,9 +97,7 @@ def test_thousands_of_features_and_a_hundred_thousand_items_fit_in_little_memory
     of_items = (rng.integers(1000, size=(100_000, 5)) * 5 + np.arange(5)).tolist()
     lists = rng.permutation(100_000)[:20_000].reshape(-1, 10).tolist()
     test, known = [{row[0]: 5} for row in lists], [dict.fromkeys(row[5:], 4) for row in lists]
-    tracemalloc.start()
+    case = {"lists": lists, "test": test, "known": known, "of_items": of_items}
     for metric in ("eild_all", "epd_all", "subtopic_recall_all", "alpha_ndcg", "err_ia"):
-        assert max(measure(metric, lists, test, known=known, of_items=of_items)) > 0
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 60 << 20  # items by features would take 500 MB
+        values, peak = with_peak_bytes(partial(measure, metric, **case))
+        assert max(values) > 0 and peak < 60 << 20  # items by features would take 500 MB

@@ -1,11 +1,9 @@
-import tracemalloc
-
 import numpy as np
 import pytest
 
 from elicitlab.models.item_knn import ItemKnn
 from elicitlab.resources import Sizes
-from tests.cases import dense, random_ratings, ratings, training
+from tests.cases import dense, random_ratings, ratings, training, with_peak_bytes
 
 
 def scores(known, **parameters):
@@ -41,9 +39,6 @@ def test_it_matches_the_dense_formula(density):
 
 def test_85_000_items_fit_in_the_stated_memory():
     known = ratings([dict.fromkeys(range(n, n + 10), 4) for n in range(0, 84_991, 50)], 85_000)
-    tracemalloc.start()
-    model = ItemKnn().fit(training(known))
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
+    model, peak = with_peak_bytes(lambda: ItemKnn().fit(training(known)))
     assert np.count_nonzero(model.scores(np.array([100], np.int32))) == 10
     assert peak < ItemKnn().resources(Sizes.of(known)).bytes

@@ -1,6 +1,5 @@
 """The regression on responses, against a slow and obvious twin."""
 
-import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +13,7 @@ from elicitlab.models import RECOMMENDERS, regression
 from elicitlab.models.ridge import RIDGES, choose_ridge
 from elicitlab.questions import KINDS, ResponseLog, Responses, SimulatedUsers
 from elicitlab.questions.panel import Panel, encode
-from tests.cases import dense, log_of, random_ratings, ratings, training
+from tests.cases import dense, log_of, random_ratings, ratings, training, with_peak_bytes
 
 NEW, ITEMS, RIDGE = np.arange(6, dtype=np.int32), 12, 2
 ASKS = ["rate", "pair", {"kind": "pick", "shown": 3, "at_most": 2}]
@@ -146,9 +145,6 @@ def test_a_hundred_thousand_items_fit_in_little_memory():
     asked[1000:] = -1
     log, ranking = log_of(rated, asked), Ranking(10, [rated.profiles], data.catalogue, data.ties)
     linear(interviewed(0, "rate")[0]).fold_in(interviewed(0, "rate")[1]).scores(NEW)  # compiles
-    tracemalloc.start()
-    lists = linear(data).fold_in(log).top(everyone, ranking)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    lists, peak = with_peak_bytes(lambda: linear(data).fold_in(log).top(everyone, ranking))
     assert (lists >= 0).all()
     assert peak < 200 << 20  # the new users' scores for all items would take 400 MB

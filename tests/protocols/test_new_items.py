@@ -4,7 +4,8 @@ import pytest
 
 from tests.cases import audited, larger, row, signup
 
-STRATEGIES = ["popularity", "informative", "adaptive", "random", "highest_predicted"]
+CHAIN = {"type": "chain", "members": [{"type": "popularity", "questions": 1}] * 3}
+STRATEGIES = ["popularity", "informative", "adaptive", "random", "highest_predicted", CHAIN]
 
 
 def heaviest_load(cap):

@@ -19,13 +19,13 @@ from tests.cases import (
     TEMPORAL,
     audited,
     dense,
-    peak_bytes,
     plays,
     questions,
     random_ratings,
     ratings,
     run,
     view,
+    with_peak_bytes,
 )
 
 
@@ -84,7 +84,7 @@ class TestEveryStrategy:
         )
         seen = replace(view(known, screens=2), model_after=lambda _: model)
         questions(strategy, random_view(0), 2)  # compiling takes memory too
-        assert peak_bytes(lambda: questions(strategy, seen, 2)) < users * items
+        assert with_peak_bytes(lambda: questions(strategy, seen, 2))[1] < users * items
 
     def test_it_runs_on_implicit_feedback_or_is_refused_with_the_reason(self, strategy):
         try:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from elicitlab.errors import Refusal
 from elicitlab.turns import Turn, as_answer, check_answer
-from tests.cases import peak_bytes
+from tests.cases import with_peak_bytes
 
 
 def test_the_matrix_has_a_row_for_a_user_without_ratings(make_turn):
@@ -92,7 +92,6 @@ def test_best_never_holds_all_scores(make_turn):
     empty = {"user": [], "item": []}
     tables = {"users": {"user": range(users)}, "items": {"item": range(items)}}
     turn, row = make_turn(known=empty, asked=empty, **tables), np.arange(items, dtype=float)
-    best = {}
-    peak = peak_bytes(lambda: best.update(turn.best(lambda rows: np.tile(row, (len(rows), 1)))))
+    best, peak = with_peak_bytes(lambda: turn.best(lambda rows: np.tile(row, (len(rows), 1))))
     assert best["0"] == ["29999", "29998"]
     assert peak < users * items * 8 / 4

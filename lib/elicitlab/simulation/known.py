@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from elicitlab.arrays import BoolArray, IndexArray, Int64Array
+from elicitlab.arrays import BoolArray, Int64Array
 from elicitlab.data.ratings import Ratings
 from elicitlab.kernels.ragged import Ragged, starts_of
 from elicitlab.metrics import Known

@@ -45,7 +45,7 @@ def inspect(elicitlab, monkeypatch):  # noqa: F811
         ),
     ],
 )
-def test_read(inspect, folder, arguments, expected):
+def test_an_export_is_read_as_its_owner_means_it(inspect, folder, arguments, expected):
     assert expected.items() <= inspect(folder, arguments).items()
 
 

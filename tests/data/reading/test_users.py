@@ -95,6 +95,6 @@ def test_the_record_lists_attributes_and_shows_no_person(read):
         ("user,country\n1,\n", "no attribute"),
     ],
 )
-def test_refusal(refused, users, said):
+def test_a_refusal_names_the_users_file_and_the_cause(refused, users, said):
     message = refused(RATINGS, users=users).message
     assert message.startswith("users file: ") and said in message

@@ -107,11 +107,11 @@ def test_both_backends_behave_alike(request, tmp_path, in_s3):
 
 
 def test_a_read_from_s3_may_be_slow_but_not_silent(monkeypatch):
-    monkeypatch.setattr(backends, "S3_SILENCE", timedelta(seconds=0.6))
-    with slow_server(pauses=[0.1] * 10) as endpoint:
-        assert (files := bucket_at(endpoint)).get("f") == b"x" * 10
+    monkeypatch.setattr(backends, "S3_SILENCE", timedelta(seconds=1))
+    with slow_server(pauses=[0.1] * 13) as endpoint:
+        assert (files := bucket_at(endpoint)).get("f") == b"x" * 13
     assert files._backend._store.client_options["timeout"] == "1day"  # not the default of 30 s
-    with slow_server(pauses=[0, 1]) as endpoint, pytest.raises(StorageError, match="in time"):
+    with slow_server(pauses=[0, 1.6]) as endpoint, pytest.raises(StorageError, match="in time"):
         bucket_at(endpoint).get("f")
 
 

@@ -58,7 +58,8 @@ def test_audits_open_whole(opened):
             assert set(last["questions"]["strategy"]) == {arm["name"] for arm in results["arms"]}
             if results["repeats"] == 1:
                 assert len(last["answers"]) == results["costs"][0]["answers"]
-            for name, stored in expected.get("audits", {}).get(id, {}).items():
+            # The oldest archive was made without fingerprints.
+            for name, stored in (expected["audits"][id] if "audits" in expected else {}).items():
                 assert fingerprint(last[name]) == stored | {"sums": pytest.approx(stored["sums"])}
 
 
