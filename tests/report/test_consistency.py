@@ -10,6 +10,7 @@ from elicitlab.report import to_markdown
 from elicitlab.report.figures import gain_curve
 from elicitlab.report.index import ResultsIndex
 from elicitlab.report.summary import summarise
+from elicitlab.results import Difference
 from tests.report.shapes import DECIDING, ORIGIN, concluded, figure, shape
 
 # Changes in percent, and how many standard errors they are from 0.
@@ -46,6 +47,8 @@ def generated(random):
         (random.choice(list(gains)), random.choice(OUTCOMES)) for _ in range(random.randrange(3))
     ]
     wordy = {"message": MESSAGE, "reference": ORIGIN, "confidence": 1 - 0.05 / 3}
+    segments = [each.name for each in base.segments[:2]]
+    wordy["worse_segments"] = [Difference.model_construct(segment=s, gain_pct=-9) for s in segments]
     example = shape("awkward").gates[0].model_copy(update=wordy)
     gates = [example.model_copy(update={"strategy": s, "outcome": o}) for s, o in gated]
     verdict = min((gate.outcome for gate in gates), key=OUTCOMES.index, default=None)

@@ -114,6 +114,7 @@ def _figures(runs: list[HistoryEntry], choice: HistoryQuery) -> list[Figure]:
         "lines",
         ("dataset", "strategy", "run", *CHANGE[:3]),
         interval=True,
+        evenly_spaced=True,
         glossary={
             choice.metric: wording.meaning(METRICS[choice.metric].info),
             wording.GROUP_NAMES[choice.group]: wording.GROUP_MEANINGS[choice.group],
@@ -126,6 +127,7 @@ def _figures(runs: list[HistoryEntry], choice: HistoryQuery) -> list[Figure]:
         "lines",
         ("dataset", "strategy", "run", "value", "baseline"),
         zero=False,
+        evenly_spaced=True,
     )
     for run, panel in zip(runs, _panels(runs), strict=True):
         for row in run.rows:

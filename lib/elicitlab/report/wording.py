@@ -36,6 +36,8 @@ EFFECT_MEANINGS: dict[str, str] = {
     "total": "Learning, plus a side effect: an answered item leaves the user's list, which makes "
     "room for another even if nothing was learned.",
 }
+MEASURES = {"accuracy": "recommendation quality", "error": "prediction error"}
+"""What a family of metrics measures."""
 _DIMENSIONS = {
     "profile_size": "known ratings",
     "rating_variance": "rating variance",

@@ -204,7 +204,7 @@ def test_a_label_leads_to_its_history_and_two_runs_are_compared(page, enter, tea
     a, b = (team.run(**mine, recommender={"type": "als", "factors": n}) for n in (4, 2))
     team.delete(f"/v1/experiments/{deleted}").raise_for_status()
     team.upload(size=(100, 80, 40))
-    team.run(**mine | {"strategies": [*mine["strategies"], "random"]})
+    team.run(**mine | {"strategies": [mine["strategies"][0] | {"questions": 2}, "random"]})
     enter(reader.token)
     page.get_by_role("link", name="History").click()
     expect(page.locator("h1")).to_have_text(f"History of branch={MARKUP}")
@@ -219,6 +219,7 @@ def test_a_label_leads_to_its_history_and_two_runs_are_compared(page, enter, tea
 
     query = {"group": "active", "effect": "learning", "segment": "null", "metric": "precision"}
     (row,) = team.json("GET", f"/experiments/{b}/results", params=query)["rows"]
+    expect(page.locator(".changed").first).to_contain_text(".questions from none to 2")
     line = page.locator(".list tbody tr").nth(1)
     expect(line).to_contain_text("recommender.factors from 4 to 2")
     shown = line.locator("b").inner_text().partition("%")[0]

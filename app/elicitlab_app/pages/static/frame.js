@@ -6,7 +6,8 @@ function fitReport(frame) {
   new frame.contentWindow.ResizeObserver(fit).observe(report.documentElement);
   // The report cannot scroll itself here, so its sticky controls and its scrolling follow the page.
   const controls = report.querySelector(".controls");
-  addEventListener("scroll", () => (controls.style.top = `${-frame.getBoundingClientRect().top}px`));
+  const follow = () => (controls.style.top = `${-frame.getBoundingClientRect().top}px`);
+  for (const type of ["scroll", "resize"]) addEventListener(type, follow);
   frame.contentWindow.scrollBy = scrollBy.bind(window);
   // For a link within the report, Firefox would scroll only the frame.
   report.onclick = ({ target }) => {

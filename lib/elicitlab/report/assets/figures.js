@@ -41,14 +41,19 @@ function element(tag, className, ...children) {
     const [bands, inBand] = [distinct(rows, position), seriesIn(rows)];
     const at = { fy: position, y: series };
     const spans = figure.interval ? rows.filter((row) => low(row) !== null) : [];
+    // Names that would leave the bars no room are wrapped, and their bands move apart.
+    const longest = 6.6 * d3.max(bands, (band) => band.length);
+    const room = Math.min(longest, 0.42 * width);
+    const gap = 12 * Math.min(3, Math.ceil(longest / room));
     return {
-      height: 44 + bands.length * (12 + 11 * inBand.length),
-      marginLeft: 14 + 6.6 * d3.max(bands, (band) => band.length),
+      height: 44 + bands.length * (gap + 11 * inBand.length),
+      marginLeft: 14 + room,
       marginTop: 6,
       x: { label: figure.columns[3], domain: extent(figure, rows, spans), grid: true, ticks: width / 110, inset: 8 },
       y: { type: "band", domain: inBand, axis: null, padding: 0.15 },
-      fy: { domain: bands, label: null, axis: "left", paddingInner: 12 / (12 + 11 * inBand.length) },
+      fy: { domain: bands, label: null, paddingInner: gap / (gap + 11 * inBand.length) },
       marks: [
+        Plot.axisFy({ anchor: "left", lineWidth: longest > room ? room / 13.5 : Infinity }),
         Plot.barX(rows, { ...at, x1: 0, x2: amount, fill: series, fillOpacity: 0.35 }),
         Plot.ruleX([0], { strokeOpacity: 0.5 }),
         Plot.ruleY(spans, { ...at, x1: low, x2: high, stroke: series, strokeWidth: 1.5, clip: true }),
@@ -64,8 +69,11 @@ function element(tag, className, ...children) {
     const spans = figure.interval ? sorted.filter((row) => low(row) !== null) : [];
     const band = { x: position, y1: low, y2: high, clip: true };
     const few = steps.length <= width / 60;
+    const spaced = figure.evenly_spaced
+      ? { type: "point", ticks: steps.filter((_, n) => n % Math.ceil((60 * steps.length) / width) === 0) }
+      : { ticks: few ? steps : width / 80 };
     return {
-      x: { label: figure.columns[2], inset: 10, ticks: few ? steps : width / 80, tickFormat: shown },
+      x: { label: figure.columns[2], inset: 10, tickFormat: shown, ...spaced },
       y: { label: figure.columns[3], domain: extent(figure, rows, spans), grid: true, ticks: 6, inset: 8 },
       marks: [
         Plot.areaY(spans, { ...band, z: series, fill: series, fillOpacity: 0.09 }),

@@ -30,6 +30,8 @@ class Figure:
     interval: bool = False
     zero: bool = True
     """Whether the scale includes 0."""
+    evenly_spaced: bool = False
+    """For `lines` whose positions have an order, but no distances."""
     glossary: dict[str, str] = field(default_factory=dict)
     tones: dict[str, Tone] = field(default_factory=dict)
     """For `curves`, by series."""

@@ -2,7 +2,7 @@
 
 from elicitlab.report.blocks import Code, Finding, Tone, Words, joined, marked, say
 from elicitlab.report.index import ResultsIndex
-from elicitlab.report.wording import count, gain_or_loss, interval, score, side
+from elicitlab.report.wording import MEASURES, count, gain_or_loss, interval, score, side
 from elicitlab.results import ALPHA, Reason, Row
 
 _WITHOUT_STRATEGY: dict[Reason, str] = {
@@ -11,7 +11,6 @@ _WITHOUT_STRATEGY: dict[Reason, str] = {
     "no_interval": "No advice yet: run more repeats.",
     "no_figure": "No advice: there is nothing to compare.",
 }
-_MEASURES = {"accuracy": "recommendation quality", "error": "prediction error"}
 
 
 def recommendation(index: ResultsIndex) -> Finding:
@@ -52,7 +51,7 @@ def arm_name(index: ResultsIndex, name: str) -> Words:
 
 def _deciding_figure(index: ResultsIndex, row: Row) -> Words:
     gain, metric = index.gain(row), index.metrics[row.metric]
-    measure = _MEASURES.get(metric.family, "the metric")
+    measure = MEASURES.get(metric.family, "the metric")
     name = arm_name(index, row.strategy) if row.round else Code(row.strategy)
     opening = say("With {}, {}", name, measure)
     if index.results.recommendation.strategy is None and len(index.ranking) > 1:

@@ -61,8 +61,8 @@ def _exported(questionnaire: Questionnaire) -> tuple[Words, list[str]]:
     while "unknown" in node.next:
         node = stage.nodes[node.next["unknown"]]
         asked += node.ask
-    titles = {} if kind == "tags" else questionnaire.titles
-    entries = [titles.get(id, id)[:_LONGEST_TITLE] for id in asked]
+    names = (id if kind == "tags" else questionnaire.titles.get(id, f"Item {id}") for id in asked)
+    entries = [name[:_LONGEST_TITLE] for name in names]
     if kind == "pair":
         entries = [" or ".join(entries[n : n + 2]) for n in range(0, len(entries), 2)]
     lead = _OPENINGS.get(kind, "Users are shown") + " these."
@@ -75,7 +75,7 @@ def _most_asked(index: ResultsIndex, arm: str) -> tuple[Words, list[str]]:
     if index.costs[arm].best_length:  # `most_asked` is of the whole interview, in no order
         return (), []
     least = _OFTEN * index.steps[arm, None].solicitees
-    prefix = "user " * index.is_about_items
+    prefix = "User " if index.is_about_items else "Item "
     entries = [
         (each.title or prefix + each.item)[:_LONGEST_TITLE]
         for each in index.results.most_asked

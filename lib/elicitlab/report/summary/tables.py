@@ -5,8 +5,8 @@ from operator import attrgetter
 
 from elicitlab.report.blocks import Bar, Cell, Code, Column, Table, Tone, Words, say
 from elicitlab.report.index import ResultsIndex
-from elicitlab.report.wording import EFFECT_MEANINGS, meaning, number, score, with_margin
-from elicitlab.results import Group, Row
+from elicitlab.report.wording import EFFECT_MEANINGS, MEASURES, meaning, number, score, with_margin
+from elicitlab.results import Group, MetricInfo, Row
 
 MOST_ROWS = 20
 _ADVICE: dict[Tone, str] = {"good": "ship", "bad": "harms"}
@@ -98,8 +98,8 @@ def papers_view(index: ResultsIndex) -> Iterator[Table]:
 
     by_effect = {effect for *_, effect in cells}
     lead_in = say(
-        "The advice above rests on the first column alone. The last column counts as the research "
-        "paper behind this test does ({}), so that you can compare with it. ",
+        "The advice above rests on the first column alone. The last is the one to compare with "
+        "the research paper that this test follows, by {}. ",
         "Elahi, Ricci and Rubens" if index.is_temporal else "Carraro and Bridge",
     )
     if "total" in by_effect:
@@ -113,12 +113,17 @@ def papers_view(index: ResultsIndex) -> Iterator[Table]:
             arm: [Cell(*with_margin(index.gain(index.row(arm, *cell)))) for cell in cells]
             for arm in list(index.arms)[:MOST_ROWS]
         },
-        say("Gains over asking nothing, in the spec's order. ") + _cut(len(index.arms), "first"),
+        say("Gains over asking nothing, so a plus is good. ") + _cut(len(index.arms), "first"),
         lead_in,
         {effect: text for effect, text in EFFECT_MEANINGS.items() if effect in by_effect}
         | dict(index.group_term(group) for group, _ in scopes)
-        | {metric: meaning(index.metrics[metric]) for _, metric in scopes},
+        | {metric: _plain_meaning(index.metrics[metric]) for _, metric in scopes},
     )
+
+
+def _plain_meaning(metric: MetricInfo) -> str:
+    measure = MEASURES.get(metric.family)
+    return f"A measure of {measure}. " * bool(measure) + meaning(metric)
 
 
 def _cut(arms: int, which: str) -> Words:
