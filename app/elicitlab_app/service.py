@@ -55,10 +55,11 @@ class Service:
         self.has_worker: Callable[[], bool] = self.broker.has_worker
         self.on_submit: Callable[[str], None] = lambda _: None
         """Called with a new experiment's id, before it is committed."""
-        self.experiments = StatusWatcher(self.store, ExperimentRecord, (*ENDED, "waiting"))
-        self.datasets = StatusWatcher(self.store, DatasetRecord, ("ready", "failed"))
+        store, embedded = self.store, self.broker.embedded
+        self.experiments = StatusWatcher(store, ExperimentRecord, (*ENDED, "waiting"), embedded)
+        self.datasets = StatusWatcher(store, DatasetRecord, ("ready", "failed"), embedded)
         self.downloads = StatusWatcher(
-            self.store, DownloadRecord, ("ready", "absent", "refused", "failed")
+            store, DownloadRecord, ("ready", "absent", "refused", "failed"), embedded
         )
         self._callers = BatchedLookup(self._find_callers)
         self._admin, self._rate = digest(admin_token), FixedWindowRateLimiter(MemoryStorage())

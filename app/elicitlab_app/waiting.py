@@ -16,13 +16,19 @@ T = TypeVar("T", DatasetRecord, DownloadRecord, ExperimentRecord)
 
 _PAUSE_SECONDS = 0.02
 _PAUSE_SECONDS_PER_ID = 0.0005
+_EMBEDDED_PAUSE_SECONDS = 0.25
+"""Embedded workers tell of their news, and each query would hold up their threads."""
 
 
 class StatusWatcher(Generic[T]):
     """Waits for rows of one table to reach one of the `awaited` statuses, or to be deleted."""
 
-    def __init__(self, store: Store, table: type[T], awaited: Collection[str]) -> None:
+    def __init__(
+        self, store: Store, table: type[T], awaited: Collection[str], embedded: bool
+    ) -> None:
         self._store, self.awaited = store, awaited
+        self._longer_pause = _EMBEDDED_PAUSE_SECONDS if embedded else 0
+        self._look_again = asyncio.Event()
         self.table: type[T] = table
         self.rows: BatchedLookup[T] = BatchedLookup(self._load)
         self._waiters: dict[asyncio.Future[None], str] = {}
@@ -32,6 +38,7 @@ class StatusWatcher(Generic[T]):
 
     async def wait(self, id: str, seconds: float) -> None:
         self._waiters[waiter := asyncio.get_running_loop().create_future()] = id
+        self._look_again.set()  # the news may have come since the caller looked
         if self._watcher is None or self._watcher.done():
             self._watcher = asyncio.create_task(self._watch())
         try:
@@ -40,13 +47,29 @@ class StatusWatcher(Generic[T]):
             del self._waiters[waiter]
 
     async def _watch(self) -> None:
-        while ids := set(self._waiters.values()):
-            with suppress(SQLAlchemyError):  # keep waiting while the database restarts
-                done = ids if self.closed else ids - await asyncio.to_thread(self._pending, ids)
-                for waiter, id in self._waiters.items():
-                    if id in done and not waiter.done():
-                        waiter.set_result(None)
-            await asyncio.sleep(_PAUSE_SECONDS + _PAUSE_SECONDS_PER_ID * len(ids))
+        loop = asyncio.get_running_loop()
+
+        def tell() -> None:
+            with suppress(RuntimeError):  # the server has just stopped
+                loop.call_soon_threadsafe(self._look_again.set)
+
+        self._store.on_news.add(tell)
+        try:
+            while ids := set(self._waiters.values()):
+                self._look_again.clear()
+                await self._release(ids)
+                await asyncio.sleep(_PAUSE_SECONDS + _PAUSE_SECONDS_PER_ID * len(ids))
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._look_again.wait(), self._longer_pause)
+        finally:
+            self._store.on_news.remove(tell)
+
+    async def _release(self, ids: set[str]) -> None:
+        with suppress(SQLAlchemyError):  # keep waiting while the database restarts
+            done = ids if self.closed else ids - await asyncio.to_thread(self._pending, ids)
+            for waiter, id in self._waiters.items():
+                if id in done and not waiter.done():
+                    waiter.set_result(None)
 
     def _load(self, ids: set[str]) -> dict[str, T]:
         with self._store.read() as db:

@@ -161,12 +161,14 @@ def fail(db: Transaction, job: Job, error: str | Refusal) -> None:
 
 
 def end_reading(db: Transaction, job: Job) -> DatasetRecord:
+    db.has_news = True
     db.delete(job)
     db.discard(upload_paths(job.project_id, job.dataset_id).values())
     return db.get_one(DatasetRecord, job.dataset_id)
 
 
 def end_download(db: Transaction, job: Job) -> DownloadRecord:
+    db.has_news = True
     db.delete(job)
     return db.get_one(DownloadRecord, job.key)
 
@@ -177,7 +179,7 @@ def end(
     """Deletes all its jobs but the finished units. Their workers stop at the next renewal."""
     experiment.status, experiment.error, experiment.finished_at = status, error, now()
     experiment.open_turns, experiment.turns_expire_at = 0, None
-    project = experiment.project_id
+    project, db.has_news = experiment.project_id, True
     unfinished = delete(Job).where(Job.experiment_id == experiment.id, Job.state != "done")
     traces = db.scalars(unfinished.returning(Job.trace))
     db.discard(trace_path(project, trace) for trace in traces if trace)

@@ -26,6 +26,8 @@ class Transaction(Session):
 
     to_send: list[int]
     to_delete: list[str]
+    has_news = False
+    """Whether it ends work or opens a turn, which is what long polls wait for."""
 
     def lock_project(self, project: str) -> tables.ProjectRecord | None:
         """Held to add or delete what experiments share: datasets and finished units."""
@@ -42,6 +44,8 @@ class Store:
         # Threads queue here, since SQLite would have them sleep and try again.
         self._writer = threading.Lock() if self.engine.name == "sqlite" else nullcontext()
         self._loader, self._cached = threading.Lock(), lru_cache(maxsize=2)(self.load)
+        self.on_news: set[Callable[[], None]] = set()
+        """Called after this process has committed a transaction that `has_news`."""
         migrate(self.engine)
 
     def read(self) -> Session:
@@ -56,6 +60,8 @@ class Store:
             yield db
         for job in db.to_send:
             self._send(job)
+        for listener in list(self.on_news) if db.has_news else ():
+            listener()
         self.files.delete(db.to_delete)
 
     def dataset(self, id: str) -> Dataset:

@@ -100,7 +100,7 @@ def record(db: Transaction, job: Job, step: Step, turn: TurnRecord | None) -> No
     else:
         jobs.block(job)
         assert turn is not None
-        turn.experiment_id, turn.job_id = experiment.id, job.id
+        turn.experiment_id, turn.job_id, db.has_news = experiment.id, job.id, True
         db.add(turn)
         _count_turns(experiment, +1)
 
