@@ -1,7 +1,7 @@
 """One list of any length for each user (or item), laid end to end."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -77,12 +77,17 @@ class Ragged(NamedTuple):
         return found
 
 
+class _HasStarts(Protocol):
+    @property
+    def starts(self) -> Int64Array: ...
+
+
 def starts_of(sizes: Int64Array) -> Int64Array:
     return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
 
 
 @subroutine
-def span(ragged: Ragged, row: int) -> tuple[np.uint64, np.uint64]:
+def span(ragged: _HasStarts, row: int) -> tuple[np.uint64, np.uint64]:
     """For `range` in a kernel. Unsigned, so that no index is checked for being negative."""
     return np.uint64(ragged.starts[row]), np.uint64(ragged.starts[row + 1])
 

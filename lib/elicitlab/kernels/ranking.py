@@ -104,6 +104,14 @@ def blocks(users: int, items: int) -> Iterator[slice]:
         yield slice(start, start + size)
 
 
+def blocks_of_work(work: Float64Array | IndexArray, most: int) -> Iterator[IndexArray]:
+    """All positions in `work`, in runs that hold about `most` of it."""
+    cuts = np.flatnonzero(np.diff(np.cumsum(work) // most)) + 1
+    for positions in np.split(np.arange(len(work), dtype=np.int32), cuts):
+        checkpoint()
+        yield positions
+
+
 def first_allowed(
     rankings: Ragged,
     rows: IndexArray,

@@ -33,18 +33,13 @@ def unpack_keys(keys: Int64Array, ties: IndexArray) -> tuple[IndexArray, Float32
 
 
 @subroutine
-def score_of(key: np.int64) -> np.float32:
-    return np.int32(_orderable(key >> 32)).view(np.float32)
-
-
-@subroutine
 def _orderable(bits: Bits) -> Bits:
     """From a float32's bits to an integer in the same order, and back."""
     return bits ^ ((bits >> 31) & _LOW_BITS)
 
 
 @subroutine
-def insert_ranked(keys: Int64Array, score: np.float32, tie: int) -> None:
+def _insert(keys: Int64Array, score: np.float32, tie: int) -> None:
     """Put a score into a falling list of keys, if it belongs there."""
     bits = np.int64(np.float32(score + np.float32(0)).view(np.int32))  # the sum turns −0 into 0
     key = _orderable(bits) << 32 | (~tie & _LOW_BITS)
@@ -63,11 +58,11 @@ def select(scores: Float32Array, ties: IndexArray, peaks: Float32Array, keys: In
         reached = at_least(load(scores, layer, _WIDTH), floor)
         while reached:
             column = np.uint64(layer * PILES + trailing_zeros(reached))
-            insert_ranked(keys, scores[column], ties[column])
+            _insert(keys, scores[column], ties[column])
             reached &= reached - 1
     for rest in range(layers * PILES, len(scores)):
         if scores[rest] >= floor:
-            insert_ranked(keys, scores[rest], ties[rest])
+            _insert(keys, scores[rest], ties[rest])
 
 
 @subroutine

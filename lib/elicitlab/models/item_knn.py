@@ -6,17 +6,19 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array
 
-from elicitlab.arrays import Float32Array, IndexArray, Int64Array
+from elicitlab.arrays import Float32Array, Float64Array, IndexArray, Int64Array
 from elicitlab.data.ratings import Ratings
 from elicitlab.data.training import TrainingData
-from elicitlab.interrupts import checkpoint
-from elicitlab.kernels import kernel, subroutine
-from elicitlab.kernels.ragged import starts_of
-from elicitlab.kernels.selection import NO_KEY, insert_ranked, score_of, unpack_keys
+from elicitlab.kernels import kernel
+from elicitlab.kernels.ragged import span, starts_of
+from elicitlab.kernels.ranking import blocks_of_work
+from elicitlab.kernels.selection import NO_KEY, PILES, select, unpack_keys
 from elicitlab.models.base import RECOMMENDERS
 from elicitlab.models.cold_start import Personalised
 from elicitlab.models.item_weights import ItemWeights
 from elicitlab.resources import Resources, Sizes
+
+_TERMS_AT_ONCE = 1 << 24
 
 Neighbours = Annotated[
     int, Field(ge=1, le=1000, description="How many similar items each item points to")
@@ -29,13 +31,16 @@ class _Rows(NamedTuple):
     values: Float32Array
 
 
-class _Nearest(NamedTuple):
-    """Each item's neighbours so far, the nearest first, with cosine × the item's own length."""
+class _Scratch(NamedTuple):
+    """For the work on one item."""
 
-    keys: Int64Array
-    floors: Float32Array
-    """The score of each row's last key, side by side, since most offers get no further."""
+    products: Float32Array
+    """With each item. All are 0 between two items."""
+    met: IndexArray
+    """The items with which it shares a user. Their `scores` and `ties` stand in the same order."""
+    scores: Float32Array
     ties: IndexArray
+    peaks: Float32Array
 
 
 @RECOMMENDERS.register("item_knn")
@@ -56,20 +61,14 @@ class ItemKnn(Personalised):
         shrink = (1 / np.where(lengths > 0, lengths, 1)).astype(np.float32)
         by_item = _Rows(raters.starts, raters.items, raters.values)
         by_user = _Rows(known.starts, known.items, known.values)
-        shape = items, self.neighbours
-        nearest = _Nearest(
-            np.full(shape, NO_KEY),
-            np.zeros(items, np.float32),
-            ties,
-        )
-        products, passed = np.zeros(items, np.float32), known.starts[:-1].copy()
-        catalogue, met = np.arange(items, dtype=np.int32), np.empty(items, np.int32)
-        for item in np.flatnonzero(raters.sizes).tolist():
-            checkpoint()
-            count = _multiply(item, by_item, by_user, passed, products, met)
-            others = met[:count] if count <= len(met) else catalogue[item + 1 :]
-            _offer_as_neighbours(item, others, products, shrink, nearest)
-        neighbours, scores = unpack_keys(nearest.keys, ties)
+        keys = np.full((items, self.neighbours), NO_KEY)
+        products, scores = np.zeros((2, items), np.float32)
+        met, met_ties = np.zeros((2, items), np.int32)
+        scratch = _Scratch(products, met, scores, met_ties, np.empty(PILES, np.float32))
+        terms = known.sum_by_item(known.sizes.astype(np.float64).repeat(known.sizes))
+        for some in blocks_of_work(terms + 100 * self.neighbours, _TERMS_AT_ONCE):
+            _find_nearest(some, terms, by_item, by_user, shrink, ties, scratch, keys)
+        neighbours, scores = unpack_keys(keys, ties)
         found, cosines = scores > 0, scores * shrink[:, None]
         rows = cosines[found], neighbours[found], starts_of(found.sum(axis=1))
         return ItemWeights(
@@ -86,49 +85,37 @@ class ItemKnn(Personalised):
 
 
 @kernel
-def _multiply(
-    item: int,
+def _find_nearest(
+    items: IndexArray,
+    terms: Float64Array,
     by_item: _Rows,
     by_user: _Rows,
-    passed: Int64Array,
-    products: Float32Array,
-    met: IndexArray,
-) -> int:
-    """Add up the item's product with each later item, and give the number of terms.
-
-    While they fit, `met` lists the items of the terms: that spares a look through the catalogue.
-    """
-    count = 0
-    for at in range(by_item.starts[item], by_item.starts[item + 1]):
-        user, value = by_item.members[at], by_item.values[at]
-        passed[user] += 1
-        span = slice(passed[user], by_user.starts[user + 1])
-        others, values = by_user.members[span], by_user.values[span]
-        if count + len(others) <= len(met):
-            for n in range(len(others)):
-                met[count + n] = others[n]
-        count += len(others)
-        for n in range(len(others)):
-            products[np.uint32(others[n])] += value * values[n]
-    return count
-
-
-@kernel
-def _offer_as_neighbours(
-    item: int, others: IndexArray, products: Float32Array, shrink: Float32Array, nearest: _Nearest
+    shrink: Float32Array,
+    ties: IndexArray,
+    scratch: _Scratch,
+    keys: Int64Array,
 ) -> None:
-    """Offer the item and each other to one another as neighbours, and leave `products` all zero."""
-    floors = nearest.floors
-    for other in others:
-        product, products[other] = products[other], 0
-        if product > 0:
-            if product * shrink[other] >= floors[item]:
-                _insert(nearest, item, int(other), product * shrink[other])
-            if product * shrink[item] >= floors[other]:
-                _insert(nearest, int(other), item, product * shrink[item])
-
-
-@subroutine
-def _insert(nearest: _Nearest, item: int, other: int, score: np.float32) -> None:
-    insert_ranked(nearest.keys[item], score, nearest.ties[other])
-    nearest.floors[item] = score_of(nearest.keys[item, -1])
+    """Each item's neighbours into its row of `keys`, scored by cosine × the item's own length."""
+    products, met, scores, met_ties, peaks = scratch
+    for item in items:
+        # Noting the items that it meets spares a look through the catalogue, if they are few.
+        are_few, count = terms[item] < len(ties), np.uint64(0)
+        for at in range(*span(by_item, item)):
+            value = by_item.values[at]
+            for n in range(*span(by_user, by_item.members[at])):
+                other = np.uint32(by_user.members[n])
+                if are_few:
+                    met[count] = other
+                    count += np.uint64(products[other] == 0)
+                products[other] += value * by_user.values[n]
+        products[item] = 0
+        if are_few:
+            for n in range(count):
+                other = np.uint32(met[n])
+                scores[n], met_ties[n] = products[other] * shrink[other], ties[other]
+                products[other] = 0
+            select(scores[:count], met_ties, peaks, keys[item])
+        else:
+            for n in range(len(ties)):
+                scores[n], products[n] = products[n] * shrink[n], 0
+            select(scores, ties, peaks, keys[item])

@@ -12,8 +12,8 @@ from scipy.sparse import csr_array, vstack
 from elicitlab.arrays import NO_ITEM, BoolArray, Float32Array, IndexArray, indices_of
 from elicitlab.data.ratings import SparseArray
 from elicitlab.data.training import TrainingData
-from elicitlab.interrupts import checkpoint
 from elicitlab.kernels.ragged import Ragged, starts_of
+from elicitlab.kernels.ranking import blocks_of_work
 from elicitlab.memo import cached
 from elicitlab.questionnaire import RESPONSES
 from elicitlab.questions.kinds import QuestionKind
@@ -64,8 +64,8 @@ class Panel:
     def ask(self, kind: QuestionKind, screens: IndexArray) -> SparseArray:
         """Features × members, 0 or 1. The features go by screen, subject and `kind.features`."""
         at_most = self._raters_of(kind, screens) * screens.shape[1]
-        cuts = np.flatnonzero(np.diff(np.cumsum(at_most) // _RESPONSES_AT_ONCE)) + 1
-        return vstack([self._ask(kind, some) for some in np.split(screens, cuts)], format="csr")
+        some = blocks_of_work(at_most, _RESPONSES_AT_ONCE)
+        return vstack([self._ask(kind, screens[rows]) for rows in some], format="csr")
 
     def by_user(self, features: SparseArray) -> SparseArray:
         """Features × users: in how many of a user's copies the feature is 1."""
@@ -81,7 +81,6 @@ class Panel:
         return np.asarray(np.minimum(raters, self.size), np.int32)
 
     def _ask(self, kind: QuestionKind, screens: IndexArray) -> SparseArray:
-        checkpoint()
         able = self._able_to_respond(kind, screens)
         screen, members = able.owners, able.members
         values = kind.respond(self.simulated, members, screens[screen])

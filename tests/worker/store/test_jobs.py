@@ -41,6 +41,13 @@ def test_an_attempt_that_outlived_its_lease_writes_nothing(bench):
     assert (bench.status(id).units_done, bench.files()) == (6, files)
 
 
+def test_long_polls_are_told_of_an_experiment_s_end_once_it_is_stored_and_of_no_other_step(bench):
+    id, heard = bench.submit(), []
+    bench.store.on_news.add(lambda: heard.append(bench.status(id).status))
+    bench.finish()
+    assert heard == ["succeeded"]
+
+
 def test_a_live_lease_is_left_alone(bench):
     bench.submit()
     job = jobs.claim(bench.store, bench.sent.pop())
