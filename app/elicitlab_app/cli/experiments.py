@@ -53,23 +53,27 @@ def show(
 ) -> None:
     """Show an experiment, and its results if it has succeeded."""
     from elicitlab.report import to_terminal
-    from elicitlab_app.cli.outputs import Outputs, make_folder
+    from elicitlab_app.cli.outputs import Outputs, make_folder, recommended
 
     with connected() as client:
         experiment = client.experiment(id)
         results = client.results(id) if experiment.status == "succeeded" else None
+        questionnaire = None
         if out:
             if results is None:
                 raise Refusal(f"experiment {id} is {experiment.status}, and has no files for --out")
             make_folder(out)
-            Outputs.fetch(client, id).write(out)
+            (outputs := Outputs.fetch(client, id)).write(out)
+            questionnaire = outputs.questionnaire
+        elif results and not as_json:
+            questionnaire = recommended(client, id, results)
     if as_json:
         typer.echo(experiment.model_dump_json().encode())
         return
     facts = [*zip(_COLUMNS, _cells(experiment), strict=True), ("error", experiment.error)]
     text.show(text.table(fact for fact in facts if fact[1]))
     if results:
-        text.show("", to_terminal(results))
+        text.show("", to_terminal(results, questionnaire))
 
 
 @commands.command()

@@ -9,7 +9,9 @@ import typer
 
 from elicitlab.client import Client, ServiceError
 from elicitlab.errors import Refusal
+from elicitlab.questionnaire import Questionnaire
 from elicitlab.report import to_terminal
+from elicitlab.report.index import ResultsIndex
 from elicitlab.results import Results
 from elicitlab_app.cli.text import say, show
 
@@ -36,10 +38,20 @@ def exported(client: Client, id: str, strategy: str) -> bytes:
     return client.export(id, strategy).model_dump_json().encode()
 
 
+def recommended(client: Client, id: str, results: Results) -> Questionnaire | None:
+    if best := ResultsIndex(results).to_export:
+        try:
+            return client.export(id, best)
+        except (Refusal, ServiceError) as error:  # the results and the verdict stand
+            say(f"warning: cannot export {best!r}: {error}")
+    return None
+
+
 @dataclass(frozen=True)
 class Outputs:
     files: dict[str, bytes]
     results: Results
+    questionnaire: Questionnaire | None
 
     @classmethod
     def fetch(cls, client: Client, id: str) -> Self:
@@ -50,13 +62,9 @@ class Outputs:
             "junit.xml": client.download(id, "junit.xml"),
         }
         results = Results.model_validate_json(files["results.json"])
-        best = results.recommendation.strategy
-        if best and any(arm.name == best and arm.exportable for arm in results.arms):
-            try:
-                files[QUESTIONNAIRE] = exported(client, id, best)
-            except (Refusal, ServiceError) as error:  # the results and the verdict stand
-                say(f"warning: cannot export {best!r}: {error}")
-        return cls(files, results)
+        if questionnaire := recommended(client, id, results):
+            files[QUESTIONNAIRE] = questionnaire.model_dump_json().encode()
+        return cls(files, results, questionnaire)
 
     def write(self, folder: Path) -> None:
         for name, content in self.files.items():
@@ -80,4 +88,4 @@ class Outputs:
         if as_json:
             typer.echo(self.files["results.json"])
         else:
-            show(to_terminal(self.results))
+            show(to_terminal(self.results, self.questionnaire))

@@ -159,6 +159,11 @@ class ResultsIndex:
             return []
         return [arm for arm in (advice.strategy, *advice.ties) if arm not in self.held_back]
 
+    @property
+    def to_export(self) -> str | None:
+        """The arm whose questionnaire goes with the results: the one to ship, if it has one."""
+        return next((arm for arm in self.to_ship[:1] if self.arms[arm].exportable), None)
+
     def tone(self, arm: str) -> Tone:
         """Green is kept for what to ship, and red for what is shown to be worse than nothing."""
         if arm in self.to_ship:

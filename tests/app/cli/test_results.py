@@ -82,6 +82,17 @@ def test_bad_input_exits_2(files, elicitlab, pair, line, said):
     assert (ran.code, said in ran.err, Path("questionnaire.json").exists()) == (2, True, False)
 
 
+def test_a_winner_that_fails_its_gate_does_not_replace_the_shipped_questionnaire(
+    served_project, elicitlab, spec
+):
+    gates = [{"strategy": "popularity", "min_gain_pct": 900}]
+    Path("a.yaml").write_text(yaml.dump(spec | {"strategies": ["popularity"], "gates": gates}))
+    Path("questionnaire.json").write_text("shipped")
+    ran = elicitlab("run a.yaml --out . --json")
+    assert (ran.code, json.loads(ran.out)["recommendation"]["strategy"]) == (1, "popularity")
+    assert Path("questionnaire.json").read_text() == "shipped"
+
+
 def test_a_run_writes_the_recommended_questionnaire_which_a_spec_can_name(
     served_project, elicitlab, client, spec
 ):
@@ -94,6 +105,9 @@ def test_a_run_writes_the_recommended_questionnaire_which_a_spec_can_name(
     assert f"questionnaire.json holds the questions of {name!r}" in ran.err
     assert elicitlab(f"export {id} '{name}' --out specs/q.json").code == 0
     assert Path("specs/q.json").read_bytes() == Path("out/questionnaire.json").read_bytes()
+    listed = Path("out/report.md").read_text().partition("Users rate these. ")[2].splitlines()[0]
+    for shown in elicitlab("run a.yaml"), elicitlab(f"show {id}"):
+        assert listed in " ".join(shown.out.split())
 
     member = {"type": "fixed", "file": "q.json"}
     replay = spec | {"strategies": [{"type": "chain", "members": [member]}]}

@@ -17,6 +17,7 @@ from elicitlab.experiment import (
     write_archive,
 )
 from elicitlab.questionnaire import Questionnaire
+from elicitlab.report.index import ResultsIndex
 from elicitlab.results import Results
 from elicitlab.simulation import Unit
 from elicitlab.simulation.records import History
@@ -133,6 +134,6 @@ class _Experiment:
 
     def _recommended(self) -> Questionnaire | None:
         with suppress(Refusal):  # a report can do without
-            if name := self.summary.recommendation.strategy:
+            if name := ResultsIndex(self.summary).to_export:
                 return self._export(name, EXPORT_SECONDS_IN_A_REPORT)
         return None
