@@ -28,9 +28,9 @@ def test_a_winner_comes_with_its_values_and_its_interval(flat):
     results = gaining(flat, popularity=figure(5, half=1), random=figure(2))
     results = changed(results, "comparisons", {"winner": "popularity"}, strategy="popularity")
     assert (
-        "Ship popularity. Recommendation quality (ndcg) for active users goes from 0.2000 without "
-        "questions to 0.2100: a gain of 5.00% (95% interval +4.00% to +6.00%). It beats asking "
-        "nothing and every rival"
+        "Ship popularity. Recommendation quality (ndcg) for simulated active users goes from "
+        "0.2000 without questions to 0.2100: a gain of 5.00% (95% interval +4.00% to +6.00%). It "
+        "beats asking nothing and every rival"
     ) in told(results)
 
 
@@ -76,7 +76,7 @@ def test_who_leads_early_and_late():
     results = changed(results, "rows", figure(-5), strategy="random", round=1)
     results = changed(results, "rows", figure(-7), strategy="switching", round=3)
     assert (
-        "random leads early, and switching late. The leader averages +5.00% in period 1, "
+        "random leads early, and switching late. The best mean gain is +5.00% in period 1, "
         "and +4.00% in periods 2 to 3"
     ) in told(results)
 

@@ -14,13 +14,13 @@ from elicitlab.report.index import ResultsIndex
 from elicitlab.report.summary import summarise
 from elicitlab.report.wording import percent, score
 from elicitlab.turns.returned import as_answer
-from tests.cases import run
+from tests.cases import run, signup
 from tests.report.shapes import AWKWARD, EVERY_SHAPE, ORIGIN, changed, printed, said, shape
 
 
 def test_a_sign_up_speaks_of_new_users_and_of_seconds():
     text = said(shape("signup"))
-    assert "for new users goes from" in text and "covers the sampling of users" in text
+    assert "for simulated new users goes from" in text and "covers the sampling of users" in text
     assert re.search(r"strategy gain ndcg seconds answered .* grid \S+ \S+ \S+ \S+ 7 ", text)
     assert "rounds" not in text and "cut to" not in text
 
@@ -97,7 +97,7 @@ def test_with_patience_the_interview_is_cut_to_its_best_length():
     assert "With popularity cut to" in said(results.model_copy(update={"recommendation": unsure}))
 
 
-@pytest.mark.parametrize(("same", "verb"), [(True, "holds if"), (False, "depends on")])
+@pytest.mark.parametrize(("same", "verb"), [(True, "does not depend on"), (False, "depends on")])
 def test_says_whether_the_ranking_holds_over_the_noise_of_tags(same, verb):
     results = changed(shape("signup"), "sensitivity", {"same_ranking": True})
     results = changed(results, "sensitivity", {"same_ranking": same}, noise=6)
@@ -113,7 +113,7 @@ def test_a_sweep_of_recommenders_gives_the_gain_of_attributes_alone():
 
 def test_new_items_are_items_and_those_asked_are_users():
     text = said(shape("new items"))
-    assert "for new items goes from" in text and "covers the sampling of items" in text
+    assert "for simulated new items goes from" in text and "covers the sampling of items" in text
     assert "without any items with fewer than" in text
     assert "90 users, 70 items" in text and "new users" not in text
 
@@ -150,6 +150,15 @@ def test_a_recommender_that_broke_is_not_shipped_and_not_called_harmless():
     ) in text
     assert f"known ratings ({percent(gate.worse_segments[0].gain_pct)})" in text
     assert "Ship" not in text and "harm" not in text
+
+
+@pytest.mark.parametrize(
+    ("against", "advice"), [("popularity", "Stay with {}."), ("baseline", "Ship {} instead.")]
+)
+def test_after_a_failed_gate_only_its_reference_is_what_one_stays_with(against, advice):
+    gates = [{"strategy": "random", "against": against, "min_gain_pct": 500}]
+    results = signup(strategies=["popularity", "random"], gates=gates)
+    assert advice.format("popularity") in said(results)
 
 
 def test_the_gate_that_decides_comes_first():

@@ -29,7 +29,8 @@ def recommendation(index: ResultsIndex) -> Finding:
     names = joined([arm_name(index, arm) for arm in index.to_ship], most=2, last="or")
     claim = "Ship {}: this run cannot tell them apart." if len(index.to_ship) > 1 else "Ship {}."
     if index.results.verdict == "fail" and len(index.to_ship) == 1:
-        claim = "Ship {} instead."
+        is_reference = any(gate.against == advice.strategy for gate in index.results.gates)
+        claim = "Stay with {}." if is_reference else "Ship {} instead."
     return Finding(say(claim, names), grounds, "good")
 
 
@@ -59,7 +60,7 @@ def _deciding_figure(index: ResultsIndex, row: Row) -> Words:
     elif len(index.to_ship) == 1:
         opening = say(measure.capitalize())
     return say(
-        "{} ({}) for {} goes from {} without questions to {}: {} ({}). ",
+        "{} ({}) for simulated {} goes from {} without questions to {}: {} ({}). ",
         opening,
         Code(row.metric),
         index.group_name("active"),

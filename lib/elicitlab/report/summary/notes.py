@@ -43,7 +43,7 @@ def other_harms(index: ResultsIndex) -> Iterator[Finding]:
             Finding(say("{}.", Code(row.strategy)), _loss(index, row), "bad")
             for row in losses[:MOST_POINTS]
         ]
-        cut = f"The worst {MOST_POINTS} of {len(losses)}." * (len(losses) > MOST_POINTS)
+        cut = f"The worst {MOST_POINTS} of {len(losses)} losses." * (len(losses) > MOST_POINTS)
         yield Finding(say("Losses in detail."), say(cut), points=points)
 
 
@@ -125,7 +125,7 @@ def _leaders(index: ResultsIndex) -> Iterator[Finding]:
         for each in leaders
     ]
     yield Finding(
-        claim, say("The leader averages {}, and {}. These halves are not tested.", *halves)
+        claim, say("The best mean gain is {}, and {}; such a lead may be chance.", *halves)
     )
 
 
@@ -144,10 +144,10 @@ def _tag_noise(index: ResultsIndex) -> Iterator[Finding]:
     ends = [say("{}", percent(each.gain_pct)) for each in records if each.strategy == arm]
     grounds = say("With careful and with careless picks, {} gets {}.", Code(arm), joined(ends, 2))
     if all(each.same_ranking for each in records):
-        claim = say("The ranking holds if users pick tags, such as genres, more or less carefully.")
+        claim = say("The ranking does not depend on how carefully users pick genres or other tags.")
         yield Finding(claim, grounds)
     else:
-        claim = say("The ranking depends on how carefully users pick tags such as genres.")
+        claim = say("The ranking depends on how carefully users pick genres or other tags.")
         yield Finding(claim, grounds, "unsure")
 
 

@@ -30,7 +30,7 @@ def winning(index: ResultsIndex, questionnaire: Questionnaire | None) -> Listing
     else:  # the items asked most would differ from the list that other formats show
         lead, entries = say("Its questions are in the export."), []
     if not index.is_interview:
-        source = "The list is the export's, for a user with no ratings. " * (
+        source = "The export lists these for a user with no ratings. " * (
             has_export and bool(entries)
         )
         lead = say("{} {}{}", _how_asked(index), source, lead)
@@ -39,8 +39,7 @@ def winning(index: ResultsIndex, questionnaire: Questionnaire | None) -> Listing
     export: Words = ()
     if index.arms[arm].exportable and (origin := index.results.origin):
         export = say(
-            "To ship it, use `questionnaire.json` from {} or {}",
-            Code("elicitlab run"),
+            "To ship it, export it: {}",
             Code(shlex.join(["elicitlab", "export", origin.id, arm])),
         )
     title = say("Whom {} asks" if index.is_about_items else "What {} asks", Code(arm))
