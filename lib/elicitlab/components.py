@@ -61,6 +61,7 @@ class Capabilities:
 
     offered: frozenset[Need]
     population: "Population"
+    dataset_hash: str
 
     def require(self, who: str, *needs: Need) -> None:
         for need in needs:

@@ -93,6 +93,7 @@ class Questions(_Part):
 
     format: Literal[1]
     stages: list[Stage] = Field(min_length=1, max_length=30)
+    dataset_hash: str | None = None
 
 
 class Questionnaire(Questions):

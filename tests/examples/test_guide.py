@@ -21,7 +21,7 @@ def test_it_leads_to_a_questionnaire_that_runs_and_a_gate_that_fails(served_proj
     pasted = "".join(code_blocks("guide.md", "sh")).replace("\nEOF", "\nrepeats: 1\nEOF")
     ran = subprocess.run(["bash", "-ec", pasted], capture_output=True, text=True, check=False)
     assert ran.returncode == 1, ran.stderr
-    assert json.loads(Path("elicitlab-results/results.json").read_text())["verdict"] == "fail"
+    assert json.loads(Path("gate/results.json").read_text())["verdict"] == "fail"
 
     Path("questionnaire.mjs").write_bytes((ROOT / "examples/reader/questionnaire.mjs").read_bytes())
     script = USER + code_blocks("guide.md", "js")[0] + "console.log(JSON.stringify(firstItems));"

@@ -99,9 +99,8 @@ def exported(case):
 @cache
 def live(case, replayed=False):
     """The later users' interviews, after training on the earlier ones."""
-    spec = spec_of(case) | (
-        {"strategies": [{"type": "fixed", "file": exported(case)}]} if replayed else {}
-    )
+    file = exported(case) | {"dataset_hash": "of the earlier users"}
+    spec = spec_of(case) | ({"strategies": [{"type": "fixed", "file": file}]} if replayed else {})
     with patch.object(Unit, "scenario", with_later_users_new):
         results, tables = audited(everyone(), **spec)
     assert results.arms[0].exportable

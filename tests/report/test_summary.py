@@ -66,7 +66,7 @@ def test_the_share_that_a_gate_keeps_is_not_rounded():
     assert "keeps 99.5% of" in to_junit(changed(shape("awkward"), "gates", {"keep": 0.995}))
 
 
-@pytest.mark.parametrize(("looks", "words"), [(3, "up to 3 times, so it uses 98.3%"), (1, None)])
+@pytest.mark.parametrize(("looks", "words"), [(3, "3 looks need 98.3%"), (1, None)])
 def test_a_gate_says_why_its_interval_is_no_95_percent_one(looks, words):
     gate = shape("awkward").gates[0].model_copy(update={"confidence": 1 - 0.05 / looks})
     text = said(shape("awkward").model_copy(update={"gates": [gate], "verdict": gate.outcome}))
@@ -153,12 +153,12 @@ def test_a_recommender_that_broke_is_not_shipped_and_not_called_harmless():
 
 
 @pytest.mark.parametrize(
-    ("against", "advice"), [("popularity", "Stay with {}."), ("baseline", "Ship {} instead.")]
+    ("against", "advice"), [("informative", "Stay with {}."), ("baseline", "Ship {} instead.")]
 )
 def test_after_a_failed_gate_only_its_reference_is_what_one_stays_with(against, advice):
     gates = [{"strategy": "random", "against": against, "min_gain_pct": 500}]
-    results = signup(strategies=["popularity", "random"], gates=gates)
-    assert advice.format("popularity") in said(results)
+    results = signup(strategies=["informative", "random"], questions=10, gates=gates)
+    assert advice.format("informative") in said(results)
 
 
 def test_the_gate_that_decides_comes_first():

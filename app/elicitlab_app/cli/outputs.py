@@ -71,8 +71,9 @@ class Outputs:
             write_whole(folder / name, content)
         say(f"Wrote {', '.join(self.files)} to {folder}")
         if QUESTIONNAIRE in self.files:
-            best = self.results.recommendation.strategy
-            say(f"{QUESTIONNAIRE} holds the questions of {best!r}, the recommended strategy.")
+            best, *ties = ResultsIndex(self.results).to_ship
+            others = " `elicitlab export` gives those that tie with it." * bool(ties)
+            say(f"{QUESTIONNAIRE} holds the questions of {best!r}, which scored best.{others}")
         elif (folder / QUESTIONNAIRE).exists():  # it stays, since a team may have shipped it
             say(f"warning: the {QUESTIONNAIRE} there is an earlier one; this experiment has none")
 

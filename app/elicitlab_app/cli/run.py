@@ -152,9 +152,7 @@ def _uploaded(context: typer.Context, client: "Client", files: Files) -> dict[st
     counts = f"{dataset.ratings:,} ratings, {dataset.users:,} users, {dataset.items:,} items"
     say(f"Dataset {dataset.id}: {counts}, {dataset.feedback} feedback")
     if dataset.replaces:
-        say(
-            f"  The name {dataset.name!r} now means this dataset, and no longer {dataset.replaces}."
-        )
+        say(f"  The name {dataset.name!r} now means this one; {dataset.replaces} is still stored.")
     for note in dataset.reading.notes if dataset.reading else ():
         say(f"  {note}")
     return {"dataset": dataset.id}

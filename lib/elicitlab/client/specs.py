@@ -145,7 +145,7 @@ def _with_files(value: Any) -> Any:
 def _questions(source: Questions | str | PathLike[str]) -> Questions:
     """An export without its recommender, which is large and which `fixed` does not use."""
     if isinstance(source, Questions):
-        return Questions(format=source.format, stages=source.stages)
+        return Questions(**{name: getattr(source, name) for name in Questions.model_fields})
     try:
         return Questions.model_validate_json(Path(source).read_bytes())
     except OSError as error:

@@ -57,7 +57,7 @@ def prepare(spec: Spec, dataset: Dataset, limits: SpecLimits | None = None) -> S
     population = population_of(dataset, protocol)
     spec = spec.with_default_recommender(population.ratings.implicit, dataset.has_features)
     spec = spec.changed(**identity, update=spec.update or _default_update(spec))
-    capabilities = _capabilities(spec, population)
+    capabilities = _capabilities(spec, population, dataset.hash)
     faults = _Faults()
     _check_parts(spec, capabilities, faults)
 
@@ -147,7 +147,7 @@ def _default_max_repeats(spec: Spec) -> int:
     return max(4 * spec.repeats, 320 * (by_share and isinstance(spec.protocol.first, Holdout)))
 
 
-def _capabilities(spec: Spec, population: Population) -> Capabilities:
+def _capabilities(spec: Spec, population: Population, dataset_hash: str) -> Capabilities:
     """What all of the spec's recommenders offer."""
     offered: set[Need] = set.intersection(*(grid.first.offers() for grid in spec.recommenders))
     if spec.update == "fold_in" and "fold_in" not in offered:
@@ -162,7 +162,7 @@ def _capabilities(spec: Spec, population: Population) -> Capabilities:
         offered.discard("predictions")
     else:
         offered.add("ratings")
-    return Capabilities(frozenset(offered), population)
+    return Capabilities(frozenset(offered), population, dataset_hash)
 
 
 def _check_parts(spec: Spec, capabilities: Capabilities, faults: _Faults) -> None:

@@ -29,7 +29,9 @@ def read_items(table: Table, source: Source, rated: pl.Series) -> tuple[pl.DataF
         separator = _separator(cells, table.names[columns["features"]], source)
     elif not (flags or "features" in columns or source.given("features")):
         among = listing(table.names, range(len(table.names)))
-        source.note(f"No features were found among {among}; see features_column.")
+        source.note(
+            f"No genres or tags were found among {among}; to name some, set features_column."
+        )
     items = (
         cells.group_by("item", maintain_order=True)
         .agg(title=tidy(pl.col("title")).replace("", None).min())

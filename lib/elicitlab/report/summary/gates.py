@@ -98,7 +98,7 @@ def _why_stricter(gate: GateResult) -> Words:
     if looks == 1 or gate.ci_low is None:
         return ()
     used = level(gate.confidence)
-    return say(f" A gate is judged up to {looks} times, so it uses {used}, not 95%.")
+    return say(f" A close call gets more repeats, and {looks} looks need {used}, not 95%.")
 
 
 def _segments(worst_first: list[Words]) -> Words:

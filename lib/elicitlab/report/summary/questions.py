@@ -39,7 +39,7 @@ def winning(index: ResultsIndex, questionnaire: Questionnaire | None) -> Listing
     export: Words = ()
     if index.arms[arm].exportable and (origin := index.results.origin):
         export = say(
-            "To ship it, export it: {}",
+            "Ship it as `questionnaire.json`. If you have none yet: {}",
             Code(shlex.join(["elicitlab", "export", origin.id, arm])),
         )
     title = say("Whom {} asks" if index.is_about_items else "What {} asks", Code(arm))
