@@ -60,7 +60,7 @@ class Regression:
 
     def moments(self, features: Sequence[SparseArray]) -> Moments:
         """Of some of the panel's features, each given as features × members."""
-        return Moments(self.panel, features, self.targets.once(_of_panel, self.panel), self.ridge)
+        return Moments(self.panel, features, self.targets, self.ridge)
 
     def attribute_features(self) -> list[SparseArray]:
         """For each attribute, its bands × the panel's members."""
@@ -212,7 +212,3 @@ class _Regressed(Model):
         """The targets, from `start`, after each user's responses."""
         weights = self.solved.weights[rows]
         return weighted_sums(self.moments.bands, self.features[rows], weights, start)
-
-
-def _of_panel(targets: Targets, panel: Panel) -> Float32Array:
-    return np.ascontiguousarray(targets.of_users(panel.users))
