@@ -62,9 +62,13 @@ class Capabilities:
     offered: frozenset[Need]
     population: "Population"
     dataset_hash: str
+    lists_users: bool = False
+    """Whether the roles are swapped, as in `new_items`."""
 
     def require(self, who: str, *needs: Need) -> None:
         for need in needs:
+            if need == "features" and self.lists_users:
+                raise Refusal(f"{who} needs item features, and `new_items` asks and lists users")
             if need not in self.offered:
                 raise Refusal(f"{who} needs {_WHEN_MISSING[need]}")
 

@@ -203,3 +203,17 @@ def test_reports_are_served_once_it_has_succeeded(team):
     for name in "report.html", "report.md", "junit.xml":
         assert "popularity" in team.get(f"/v1/experiments/{done}/{name}").text
         assert team.get(f"/v1/experiments/{waiting}/{name}").status_code == 409
+
+
+def test_embedded_workers_wake_long_polls(service, team, monkeypatch):
+    """With queries an hour apart, a poll that nobody woke would outlast the client's patience."""
+    for name in "experiments", "datasets", "downloads":
+        monkeypatch.setattr(getattr(service.service, name), "_longer_pause", 3600)
+    monkeypatch.setattr("elicitlab_app.actions.datasets.READING_SECONDS", 3600)
+    monkeypatch.setattr("elicitlab_app.actions.downloads.CHECK_WORKERS_SECONDS", 3600)
+    team.timeout = 55
+    team.upload("other", size=(2000, 100, 30))
+    id = team.submit(strategies=[{"type": "external", "name": "mine"}], seed=17)
+    assert team.status(id, wait=60)["status"] == "waiting"
+    id = team.run(seed=18)
+    assert team.get(f"/v1/experiments/{id}/report.html").status_code == 200

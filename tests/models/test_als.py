@@ -39,8 +39,9 @@ def exact(known, als):
 @pytest.mark.parametrize(
     "parameters", [{"factors": 4}, {"factors": 10}, {"alpha": 10, "factors": 4}]
 )
-def test_it_reaches_the_loss_of_exact_least_squares(parameters, implicit):
-    known = replace(random_ratings(0, users=150, items=120, density=0.15), implicit=implicit)
+@pytest.mark.parametrize("users", [150, 1000])  # with more, an item's ratings span several chunks
+def test_it_reaches_the_loss_of_exact_least_squares(parameters, implicit, users):
+    known = replace(random_ratings(0, users, items=120, density=0.15), implicit=implicit)
     als = Als(**parameters)
     model = als.factorise(known, seed=0)
     best = loss(known, als, *exact(known, als))

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.cases import audited, larger, row, signup
+from elicitlab.errors import Refusal
+from tests.cases import audited, larger, prepared, row, signup
 
 CHAIN = {"type": "chain", "members": [{"type": "popularity", "questions": 1}] * 3}
 STRATEGIES = ["popularity", "informative", "adaptive", "random", "highest_predicted", CHAIN]
@@ -32,3 +33,11 @@ def test_an_item_finds_its_users_better_with_its_features_and_with_answers():
     assert results.data.users == len(larger().items)
     assert row(results).baseline > row(without_features).baseline
     assert row(results).ci_low > 0
+
+
+@pytest.mark.parametrize(
+    "given", [{"strategies": [{"type": "popularity", "ask": "tags"}]}, {"metrics": ["eild"]}]
+)
+def test_what_needs_features_is_not_told_to_upload_them(given):
+    with pytest.raises(Refusal, match="`new_items` asks and lists users"):
+        prepared(protocol="new_items", **given)

@@ -96,4 +96,4 @@ def test_every_format_lists_the_exported_questions(page, opened):
 
 
 def test_without_the_export_no_other_questions_are_listed():
-    assert "asks Its questions are in the export. Simulated" in said(shape("signup"))
+    assert "asks Asked most often:" in said(shape("signup"))

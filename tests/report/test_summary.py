@@ -157,6 +157,7 @@ def test_a_recommender_that_broke_is_not_shipped_and_not_called_harmless():
 )
 def test_after_a_failed_gate_only_its_reference_is_what_one_stays_with(against, advice):
     gates = [{"strategy": "random", "against": against, "min_gain_pct": 500}]
+    gates.append({"strategy": "random", "against": "informative", "min_gain_pct": -99})
     results = signup(strategies=["informative", "random"], questions=10, gates=gates)
     assert advice.format("informative") in said(results)
 

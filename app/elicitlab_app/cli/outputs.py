@@ -34,10 +34,6 @@ def write_whole(path: Path, content: bytes) -> None:
     draft.replace(path)
 
 
-def exported(client: Client, id: str, strategy: str) -> bytes:
-    return client.export(id, strategy).model_dump_json().encode()
-
-
 def recommended(client: Client, id: str, results: Results) -> Questionnaire | None:
     if best := ResultsIndex(results).to_export:
         try:

@@ -47,11 +47,11 @@ def export(
     ),
 ) -> None:
     """Fit a strategy on all of the data, and write its questions as JSON."""
-    from elicitlab_app.cli.outputs import exported, make_folder, write_whole
+    from elicitlab_app.cli.outputs import make_folder, write_whole
 
     if out.exists() and not out.is_file():
         raise Refusal(f"{out} is not a file; give --out a file's name")
     make_folder(out.parent)
     with connected() as client:
-        write_whole(out, exported(client, id, strategy))
+        write_whole(out, client.export(id, strategy).model_dump_json().encode())
     say(f"Wrote the questions of {strategy!r} to {out}")

@@ -67,9 +67,7 @@ def to_spec(form: Form) -> dict[str, Any]:
     spec: dict[str, Any] = {"protocol": {"type": form.get("question", "signup")}}
     spec["strategies"] = _todays_list(form) + _strategies(form)
     kinds = {one["ask"] for one in spec["strategies"] if isinstance(one, dict)}
-    if kinds - {
-        "rate"
-    }:  # only ratings can be trained on, and existing users' default is to retrain
+    if kinds - {"rate"}:  # retraining, the default for existing users, takes only ratings
         spec["update"] = "fold_in"
     if numbers := [_typed(text) for text in _listed(form.get("questions", ""))]:
         spec["questions"] = {"sweep": numbers} if len(numbers) > 1 else numbers[0]

@@ -162,7 +162,8 @@ def _capabilities(spec: Spec, population: Population, dataset_hash: str) -> Capa
         offered.discard("predictions")
     else:
         offered.add("ratings")
-    return Capabilities(frozenset(offered), population, dataset_hash)
+    lists_users = isinstance(spec.protocol.first, NewItems)
+    return Capabilities(frozenset(offered), population, dataset_hash, lists_users)
 
 
 def _check_parts(spec: Spec, capabilities: Capabilities, faults: _Faults) -> None:

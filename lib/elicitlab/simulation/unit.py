@@ -147,7 +147,7 @@ def population_of(dataset: Dataset, protocol: Protocol) -> Population:
 
 @lru_cache(maxsize=KEPT_SPLITS)
 def _scenario(dataset: Dataset, split: Split) -> Scenario:
-    """The arms of a fold run one after the other, and share it with all that is derived from it."""
+    """The units of a split run close together, and share it with all that is derived from it."""
     protocol, seed, repeat, fold, tuning_split = split
     outer = protocol.scenario(population_of(dataset, protocol), derive(seed, repeat, None), fold)
     if tuning_split is None:

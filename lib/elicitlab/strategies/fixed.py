@@ -80,7 +80,8 @@ class Fixed(TreeStrategy):
         if self.file and self.file.dataset_hash == capabilities.dataset_hash:
             raise Refusal(
                 f"the file of {self.label!r} was fitted on this very dataset, test ratings too, "
-                "so its gain would be too high; name the strategy that made it, or use newer data"
+                "so its gain would be too high; name the strategy that made it, or test it on "
+                "users who joined since, with `split: time`"
             )
         listed: list[tuple[QuestionKind, Sequence[str]]] = [(self.ask, self.items or ())]
         for stage in self.file.stages if self.file else ():

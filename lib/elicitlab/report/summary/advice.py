@@ -29,7 +29,8 @@ def recommendation(index: ResultsIndex) -> Finding:
     names = joined([arm_name(index, arm) for arm in index.to_ship], most=2, last="or")
     claim = "Ship {}: this run cannot tell them apart." if len(index.to_ship) > 1 else "Ship {}."
     if index.results.verdict == "fail" and len(index.to_ship) == 1:
-        is_reference = any(gate.against == advice.strategy for gate in index.results.gates)
+        failed = (g for g in index.results.gates if g.outcome == "fail" and not g.informational)
+        is_reference = any(gate.against == advice.strategy for gate in failed)
         claim = "Stay with {}." if is_reference else "Ship {} instead."
     return Finding(say(claim, names), grounds, "good")
 

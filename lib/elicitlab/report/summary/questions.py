@@ -22,17 +22,11 @@ def winning(index: ResultsIndex, questionnaire: Questionnaire | None) -> Listing
     if not index.to_ship:
         return None
     arm = index.to_ship[0]
-    has_export = index.arms[arm].exportable and not index.is_about_items
-    if not has_export:
-        lead, entries = _most_asked(index, arm)
-    elif questionnaire:
-        lead, entries = _exported(questionnaire)
-    else:  # the items asked most would differ from the list that other formats show
-        lead, entries = say("Its questions are in the export."), []
+    if index.is_about_items:
+        questionnaire = None
+    lead, entries = _exported(questionnaire) if questionnaire else _most_asked(index, arm)
     if not index.is_interview:
-        source = "The export lists these for a user with no ratings. " * (
-            has_export and bool(entries)
-        )
+        source = "The export lists these for a user with no ratings. " * bool(questionnaire)
         lead = say("{} {}{}", _how_asked(index), source, lead)
     if len(entries) > MOST_ENTRIES:
         entries = [*entries[: MOST_ENTRIES - 1], f"and {len(entries) - MOST_ENTRIES + 1} more"]
