@@ -23,7 +23,7 @@ from elicitlab.experiment import run_locally
 from elicitlab.protocols import PROTOCOLS
 from elicitlab.protocols.signup import Signup
 
-DRAWS, LATER_DRAWS, USERS = 300, 20, int(sys.argv[1]) if sys.argv[1:] else 1000
+DRAWS, LATER_DRAWS, USERS = 300, 20, int(sys.argv[1]) if sys.argv[1:] else 400
 CASES = [(strategy, length) for strategy in ("fixed", "popularity") for length in (2, 5)]
 
 

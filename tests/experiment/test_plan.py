@@ -13,6 +13,6 @@ def test_units_follow_their_baselines_and_few_splits_are_made_twice(monkeypatch,
     run_experiment(spec.changed(seed=repeats), small(), runner)
     units = list(runner.units.values())
     assert all(units.index(unit.baseline) < n for n, unit in enumerate(units) if unit.baseline)
-    assert len(made) <= len({unit.split for unit in units}) + 2
+    assert len(made) <= len({unit.split for unit in units}) + 1
     assert [unit.strategy for unit in units[:2]] == [None, None]
     assert units[0].repeat == repeats - 1  # so that no worker waits for it at the end

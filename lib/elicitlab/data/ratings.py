@@ -105,7 +105,8 @@ class Ratings:
         return replace(self, values=values.astype(np.float32, copy=False))
 
     def to_sparse(self) -> SparseArray:
-        return csr_array((self.values, self.items, self.starts), (self.n_users, self.n_items))
+        starts = self.starts.astype(np.int32)  # or SciPy would copy the items to widen them
+        return csr_array((self.values, self.items, starts), (self.n_users, self.n_items))
 
     def to_dense(self, users: IndexArray, items: IndexArray) -> Float32Array:
         """These users × these items, with 0 where there is no rating."""
@@ -136,11 +137,9 @@ class Ratings:
 
     def lookup(self, users: IndexArray, lists: IndexArray) -> Float32Array:
         """`users[n]`'s rating of each item in `lists[n]`, or NaN."""
-        return self._values_then_nan[self.locate(users, lists)]
-
-    @cached
-    def _values_then_nan(self) -> Float32Array:
-        return np.append(self.values, np.float32(np.nan))
+        places = self.locate(users, lists)
+        values = self.values[places] if len(self) else np.float32(0)
+        return np.where(places >= 0, values, np.float32(np.nan))
 
     def sum_by_user(self, terms: Float64Array | Float32Array) -> Float64Array:
         """Add up one term for each rating."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import chain
+from itertools import zip_longest
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -14,7 +14,7 @@ from elicitlab.analysis.statistics import or_none, overall
 from elicitlab.questions.kinds import PLAUSIBLE_NOISE, Tags
 from elicitlab.results import Arm, Trial, Tuning
 from elicitlab.simulation.records import Outcome, unpack
-from elicitlab.simulation.unit import KEPT_SPLITS, Split, Unit
+from elicitlab.simulation.unit import Split, Unit
 from elicitlab.spec import Grid, Segments, Spec
 from elicitlab.spec.experiment import arm_name
 from elicitlab.spec.gates import BASELINE
@@ -120,20 +120,21 @@ def units_by_arm(units: Iterable[Unit], sweep: str | None) -> dict[str, list[Uni
 
 
 def _in_running_order(units: Iterable[Unit]) -> list[Unit]:
-    """A few splits at a time, since a process keeps only so many with all that it derived of them.
+    """Split by split, since a process keeps only two with all that it has derived from them.
 
-    Their units alternate, so that two threads seldom derive the same thing at once. The last
-    splits' baselines go first, so that no worker is left waiting for them at the end.
+    So that no worker waits for a baseline, each runs among the arms of the split before, and the
+    last split's goes first.
     """
     by_split: dict[Split, list[Unit]] = {}
     for unit in units:
         by_split.setdefault(unit.split, []).append(unit)
-    last, places = (len(by_split) - 1) // KEPT_SPLITS, {}
-    for number, own in enumerate(by_split.values()):
-        for place, unit in enumerate(own):
-            turn = number // KEPT_SPLITS
-            places[unit.key] = -1 if turn == last and not unit.strategy else turn, place
-    return sorted(chain.from_iterable(by_split.values()), key=lambda unit: places[unit.key])
+    baselines = [[unit for unit in own if not unit.strategy] for own in by_split.values()]
+    arms = [[unit for unit in own if unit.strategy] for own in by_split.values()]
+    *earlier, last = baselines
+    ordered = [*last, *(earlier[0] if earlier else ())]
+    for own, following in zip_longest(arms, earlier[1:], fillvalue=list[Unit]()):
+        ordered += [*own[:1], *following, *own[1:]]
+    return ordered
 
 
 def _has_tags(stages: Iterable[Stage]) -> bool:

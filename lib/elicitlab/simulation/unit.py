@@ -25,7 +25,6 @@ ENGINE_VERSION = "2"
 
 Split: TypeAlias = tuple[Protocol, int, int, int, int | None]
 """All that a unit's `Scenario` depends on, but the dataset."""
-KEPT_SPLITS = 2
 
 
 class Unit(Parameters):
@@ -109,7 +108,11 @@ class Unit(Parameters):
         return self.protocol, self.seed, self.repeat, self.fold, self.tuning_split
 
     def scenario(self, dataset: Dataset) -> Scenario:
-        return _scenario(dataset, self.split)
+        if (scenario := _SCENARIOS.get(key := (dataset, self.split))) is None:
+            for old in list(_SCENARIOS)[:-1]:
+                _SCENARIOS.pop(old, None)
+            scenario = _SCENARIOS.setdefault(key, _scenario(*key))
+        return scenario
 
     def ties(self, population: Population) -> IndexArray:
         """Each item's place in the order that settles equal scores."""
@@ -145,9 +148,13 @@ def population_of(dataset: Dataset, protocol: Protocol) -> Population:
     return protocol.population(dataset)
 
 
-@lru_cache(maxsize=KEPT_SPLITS)
+_SCENARIOS: dict[tuple[Dataset, Split], Scenario] = {}
+"""The last two that were made. A split's units run close together, and share its scenario with all
+that is derived from it. The next split's baseline runs among them, so the oldest is dropped, and
+not the one that has been idle longest."""
+
+
 def _scenario(dataset: Dataset, split: Split) -> Scenario:
-    """The units of a split run close together, and share it with all that is derived from it."""
     protocol, seed, repeat, fold, tuning_split = split
     outer = protocol.scenario(population_of(dataset, protocol), derive(seed, repeat, None), fold)
     if tuning_split is None:
