@@ -25,10 +25,8 @@ class Distances(NamedTuple):
 
 def jaccard(items: Ragged, users: IndexArray, others: Ragged, features: Features) -> Distances:
     """From each member of row `n` of `items` to row `users[n]` of `others`."""
-    distances, groups = (
-        Distances(*np.zeros((3, len(items.members)))),
-        features.once(FeatureGroups.of),
-    )
+    distances = Distances(*np.zeros((3, len(items.members))))
+    groups = features.once(FeatureGroups.of)
     table, scratch = (np.zeros((rows, _AT_ONCE), np.float32) for rows in (groups.total, 3))
     _jaccard(items, users, others, features.of_item, groups, table, scratch, distances)
     return distances
