@@ -61,7 +61,6 @@ class Capabilities:
 
     offered: frozenset[Need]
     population: "Population"
-    dataset_hash: str
     lists_users: bool = False
     """Whether the roles are swapped, as in `new_items`."""
 

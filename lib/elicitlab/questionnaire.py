@@ -94,6 +94,7 @@ class Questions(_Part):
     format: Literal[1]
     stages: list[Stage] = Field(min_length=1, max_length=30)
     dataset_hash: str | None = None
+    fitted_until: int | None = Field(None, description="Its data's last rating, in epoch seconds")
 
 
 class Questionnaire(Questions):

@@ -32,7 +32,7 @@ def test_each_column_is_a_ridge_regression_on_the_other_items(implicit, users):
 def test_a_large_catalogue_is_refused_with_a_remedy():
     def with_items(count):
         return Capabilities(
-            frozenset(), SimpleNamespace(ratings=ratings([], count), users=pl.DataFrame()), "hash"
+            frozenset(), SimpleNamespace(ratings=ratings([], count), users=pl.DataFrame())
         )
 
     Ease().check(with_items(10_000))

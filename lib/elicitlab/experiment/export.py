@@ -75,6 +75,7 @@ def export(
         format=1,
         strategy=name,
         dataset_hash=unit.dataset_hash,
+        fitted_until=None if population.times is None else int(population.times.max()),
         liked_above=unit.relevant_above,
         stages=stages,
         titles={id: title for id, title in titles if id in named},

@@ -21,6 +21,7 @@ from elicitlab.simulation.unit import ENGINE_VERSION, population_of
 from elicitlab.spec import Earlier, Gate, Spec, Update
 from elicitlab.spec.experiment import SWEEPS
 from elicitlab.spec.gates import BASELINE, DEFAULT_KEEP
+from elicitlab.strategies.fixed import Fixed
 
 
 class _Faults:
@@ -57,7 +58,7 @@ def prepare(spec: Spec, dataset: Dataset, limits: SpecLimits | None = None) -> S
     population = population_of(dataset, protocol)
     spec = spec.with_default_recommender(population.ratings.implicit, dataset.has_features)
     spec = spec.changed(**identity, update=spec.update or _default_update(spec))
-    capabilities = _capabilities(spec, population, dataset.hash)
+    capabilities = _capabilities(spec, population)
     faults = _Faults()
     _check_parts(spec, capabilities, faults)
 
@@ -83,7 +84,12 @@ def prepare(spec: Spec, dataset: Dataset, limits: SpecLimits | None = None) -> S
     if any(grid.axes for grid in spec.grids.values()):
         with faults.at("tuning"):
             protocol.validation(scenario, spec.seed)
-        faults.refuse()
+    for n, grid in enumerate(spec.strategies):
+        with faults.at(f"strategies.{n}"):
+            for part in grid.first.parts():
+                if isinstance(part, Fixed):
+                    part.check_unseen(scenario, dataset.hash)
+    faults.refuse()
     (limits or SpecLimits()).check(spec, scenario)
     return spec
 
@@ -147,7 +153,7 @@ def _default_max_repeats(spec: Spec) -> int:
     return max(4 * spec.repeats, 320 * (by_share and isinstance(spec.protocol.first, Holdout)))
 
 
-def _capabilities(spec: Spec, population: Population, dataset_hash: str) -> Capabilities:
+def _capabilities(spec: Spec, population: Population) -> Capabilities:
     """What all of the spec's recommenders offer."""
     offered: set[Need] = set.intersection(*(grid.first.offers() for grid in spec.recommenders))
     if spec.update == "fold_in" and "fold_in" not in offered:
@@ -163,7 +169,7 @@ def _capabilities(spec: Spec, population: Population, dataset_hash: str) -> Capa
     else:
         offered.add("ratings")
     lists_users = isinstance(spec.protocol.first, NewItems)
-    return Capabilities(frozenset(offered), population, dataset_hash, lists_users)
+    return Capabilities(frozenset(offered), population, lists_users)
 
 
 def _check_parts(spec: Spec, capabilities: Capabilities, faults: _Faults) -> None:

@@ -13,12 +13,15 @@ from elicitlab.components import Capabilities
 from elicitlab.data.population import Population
 from elicitlab.data.training import TrainingData
 from elicitlab.errors import Refusal
+from elicitlab.protocols.scenario import NEVER, Scenario
 from elicitlab.questionnaire import RESPONSES
 from elicitlab.questions import KINDS, QuestionKind, Rate
 from elicitlab.resources import Sizes
 from elicitlab.strategies.base import STRATEGIES, Stage, TreeStrategy
 from elicitlab.strategies.tree import END, Node, Tree
 from elicitlab.strategies.view import View
+
+_MOST_SEEN = 0.05
 
 # YAML reads `318` as a number, and a whole number has only one spelling.
 Id = Annotated[str, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
@@ -77,12 +80,6 @@ class Fixed(TreeStrategy):
         return stages
 
     def check(self, capabilities: Capabilities) -> None:
-        if self.file and self.file.dataset_hash == capabilities.dataset_hash:
-            raise Refusal(
-                f"the file of {self.label!r} was fitted on this very dataset, test ratings too, "
-                "so its gain would be too high; name the strategy that made it, or test it on "
-                "users who joined since, with `split: time`"
-            )
         listed: list[tuple[QuestionKind, Sequence[str]]] = [(self.ask, self.items or ())]
         for stage in self.file.stages if self.file else ():
             (kind := KINDS.parse(stage.ask)).check(capabilities)
@@ -95,6 +92,25 @@ class Fixed(TreeStrategy):
                     f"{self.label!r} asks about {unknown[0][:80]!r}{more}, which is not among the "
                     f"{kind.about} that this experiment's users rated; check its spelling, or "
                     "lower `min_ratings`"
+                )
+
+    def check_unseen(self, scenario: Scenario, dataset_hash: str) -> None:
+        """Refuse a file that was fitted on the test ratings, which would flatter it."""
+        if self.file is None:
+            return
+        if self.file.dataset_hash == dataset_hash:
+            raise Refusal(
+                f"the file of {self.label!r} was fitted on this very dataset, test ratings too, "
+                "so its gain would be too high; name the strategy that made it instead"
+            )
+        times, until = scenario.population.times, self.file.fitted_until
+        if times is not None and until is not None:
+            seen = np.mean(times[scenario.tested != NEVER] <= until)
+            if seen > _MOST_SEEN:
+                raise Refusal(
+                    f"{seen:.0%} of the test ratings are older than the file of {self.label!r}, so "
+                    "its gain may be too high; test it on users who joined since, with `split: "
+                    "time`. If it was fitted on other users, remove its `fitted_until`"
                 )
 
     def grow(self, view: View, count: int) -> Tree:

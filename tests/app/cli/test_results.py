@@ -115,7 +115,8 @@ def test_a_run_writes_the_recommended_questionnaire_which_a_spec_can_name(
     Path("specs/b.yaml").write_text(yaml.dump(replay))
     refused = elicitlab("run specs/b.yaml")
     assert (refused.code, "fitted on this very dataset" in refused.err) == (2, True)
-    newer = client.upload(pl.read_csv("ratings.csv")[1:], name="newer").id
+    later = pl.read_csv("ratings.csv").with_columns(pl.col("timestamp") + 365 * 86_400)
+    newer = client.upload(later, name="newer").id
     Path("specs/b.yaml").write_text(yaml.dump(replay | {"dataset": newer}))
     asked = client.audit(client.run("specs/b.yaml").id, 0)["questions"]["item"]
     assert set(asked) == set(client.export(id, name).stages[0].nodes[0].ask)
