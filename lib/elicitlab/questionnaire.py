@@ -1,12 +1,13 @@
 """The format of an exported questionnaire: the questions, and what to recommend after them."""
 
-from typing import Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, model_validator
 
 Response = Literal["unknown", "disliked", "liked"]
 """A tapped or preferred item and a picked tag are `liked`. What is not chosen is `unknown`."""
 RESPONSES: tuple[Response, ...] = get_args(Response)
+SKETCH_SIZE = 256
 
 
 class _Part(BaseModel):
@@ -88,13 +89,21 @@ class Recommender(_Part):
     sums: list[list[int | float]] = Field(description="Each target, over the users with a feature")
 
 
+class FittedOn(_Part):
+    """The data that the questions were fitted on, so that they are not tested on it."""
+
+    users: list[Annotated[int, Field(ge=-(2**27), le=2**27)]] = Field(
+        min_length=SKETCH_SIZE, max_length=SKETCH_SIZE, description="Sums of their ids' hashes"
+    )
+    until: int | None = Field(ge=-(2**40), le=2**40, description="Its end, in epoch seconds")
+
+
 class Questions(_Part):
     """The part of an export that the strategy `fixed` reads."""
 
     format: Literal[1]
     stages: list[Stage] = Field(min_length=1, max_length=30)
-    dataset_hash: str | None = None
-    fitted_until: int | None = Field(None, description="Its data's last rating, in epoch seconds")
+    fitted_on: FittedOn | None = Field(None, description="`null` for a list that was given")
 
 
 class Questionnaire(Questions):

@@ -14,9 +14,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from elicitlab.data.dataset import Dataset
-from elicitlab.data.sample import sample, sample_frames
-from elicitlab.errors import Refusal
+from elicitlab.data.sample import sample
 from elicitlab.experiment import export
 from elicitlab.protocols.scenario import ALWAYS, Scenario, only
 from elicitlab.questionnaire import Questionnaire
@@ -101,7 +99,7 @@ def exported(case):
 @cache
 def live(case, replayed=False):
     """The later users' interviews, after training on the earlier ones."""
-    file = exported(case) | {"dataset_hash": "of the earlier users", "fitted_until": None}
+    file = exported(case) | {"fitted_on": None}  # its users are here, though not tested
     spec = spec_of(case) | ({"strategies": [{"type": "fixed", "file": file}]} if replayed else {})
     with patch.object(Unit, "scenario", with_later_users_new):
         results, tables = audited(everyone(), **spec)
@@ -116,19 +114,6 @@ def live(case, replayed=False):
 def test_replayed_on_other_users_it_asks_and_recommends_as_the_live_policy(case):
     for replayed, expected in zip(live(case, replayed=True), live(case), strict=True):
         assert_frame_equal(replayed, expected)
-
-
-def test_on_a_newer_export_a_file_is_tested_only_on_users_who_joined_since():
-    ratings, _ = sample_frames(600, 40, 30)
-    older = Dataset.from_frames(
-        ratings.filter(pl.col("timestamp") < pl.col("timestamp").quantile(0.15)), scale=(1, 5)
-    )
-    unit = first_unit(prepared(older, protocol=SIGNUP | {"min_ratings": 2}))
-    strategies = [{"type": "fixed", "file": export("old", [unit], older).model_dump()}]
-    newer = Dataset.from_frames(ratings, scale=(1, 5))
-    with pytest.raises(Refusal, match=r"1\d% of the test ratings are older than the file"):
-        prepared(newer, protocol=SIGNUP, strategies=strategies)
-    assert prepared(newer, protocol=SIGNUP | {"split": "time"}, strategies=strategies)
 
 
 @pytest.mark.parametrize("case", CASES)

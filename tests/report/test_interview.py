@@ -95,5 +95,5 @@ def test_every_format_lists_the_exported_questions(page, opened):
         assert f"Other questions follow. {'; '.join(listed)}" in " ".join(text.split())
 
 
-def test_without_the_export_no_other_questions_are_listed():
+def test_without_the_export_the_items_asked_most_are_listed():
     assert "asks Asked most often:" in said(shape("signup"))

@@ -90,6 +90,7 @@ def test_with_patience_the_interview_is_cut_to_its_best_length():
     results = shape("patience")
     length, best = results.recommendation.length, results.recommendation.best
     assert f"Ship popularity cut to {length} question" in said(results)
+    assert "asks Its questions are in the export." in said(results)
     assert re.search(r"Longer is worse.* \d+% finish all 12, which give a loss", said(results))
     assert re.search(rf"seconds finish .* {score(best.value)} {4 * length} \d+% ", said(results))
     assert gain_curve(ResultsIndex(results)).to_ship == [(4 * length, best.change_pct)]

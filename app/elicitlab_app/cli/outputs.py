@@ -3,11 +3,12 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import typer
 
 from elicitlab.client import Client, ServiceError
+from elicitlab.client.specs import replays
 from elicitlab.errors import Refusal
 from elicitlab.questionnaire import Questionnaire
 from elicitlab.report import to_terminal
@@ -26,6 +27,15 @@ def make_folder(folder: Path) -> None:
         raise Refusal(f"cannot make {folder}: {error.strerror}; choose another --out") from None
     if not os.access(folder, os.W_OK):
         raise Refusal(f"cannot write to {folder}; choose another --out")
+
+
+def protect_inputs(spec: dict[str, Any], folder: Path) -> None:
+    """The winner's questions must not take the place of those that a team has shipped."""
+    written = folder / QUESTIONNAIRE
+    if any(each["file"].resolve() == written.resolve() for each in replays(spec)):
+        raise Refusal(
+            f"the spec reads {written}, which this run would replace; choose another --out"
+        )
 
 
 def write_whole(path: Path, content: bytes) -> None:

@@ -63,7 +63,7 @@ def run(
     """
     with stoppable(timeout), _stdout_kept_clear():
         from elicitlab.client.team import functions_of
-        from elicitlab_app.cli.outputs import Outputs, make_folder
+        from elicitlab_app.cli.outputs import Outputs, make_folder, protect_inputs
         from elicitlab_app.cli.progress import shown_progress
 
         spec = _load(context, spec_file, files := Files(ratings, items, users))
@@ -77,6 +77,7 @@ def run(
         functions = functions_of(spec)  # a slip shows before a long upload
         for name, function in functions.items():
             say(f"Function {name!r} from {getattr(getmodule(function), '__file__', function)}")
+        protect_inputs(spec, out)
         make_folder(out := out.absolute())
         if not is_remote():
             announce_compiling()

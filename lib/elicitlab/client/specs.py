@@ -37,11 +37,17 @@ def load_spec(source: SpecSource) -> dict[str, Any]:
     if len(text) > MOST_BYTES:
         raise Refusal(f"{path} is over {MOST_BYTES:,} bytes; is it the spec?")
     spec = parse_spec(text, str(path))
+    for strategy in replays(spec):
+        strategy["file"] = path.parent.absolute() / strategy["file"]
+    return spec
+
+
+def replays(spec: Mapping[str, Any]) -> Iterator[Any]:
+    """The `fixed` strategies, members included, whose `file` is a path."""
     for value in _values(spec.get("strategies")):
         match value:
-            case {"type": "fixed", "file": str(file_name)}:
-                value["file"] = path.parent.absolute() / file_name
-    return spec
+            case {"type": "fixed", "file": str() | Path()}:
+                yield value
 
 
 def parse_spec(text: str | bytes, source: str) -> dict[str, Any]:

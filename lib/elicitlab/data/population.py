@@ -120,6 +120,12 @@ class Population(Memo):
     def item_ids(self) -> pl.Series:
         return self.items["item"]
 
+    @property
+    def joined(self) -> Int64Array:
+        """The time of each user's first rating."""
+        assert self.times is not None
+        return np.minimum.reduceat(self.times, self.ratings.starts[:-1])
+
     @cached
     def features(self) -> Features:
         return _features(self.items["features"])

@@ -12,6 +12,7 @@ from elicitlab.arrays import NO_ITEM, Float32Array, IndexArray
 from elicitlab.data.dataset import Dataset
 from elicitlab.data.training import TrainingData
 from elicitlab.errors import Refusal
+from elicitlab.experiment.provenance import fitted_on
 from elicitlab.kernels.ragged import Ragged
 from elicitlab.kernels.regression import count_together
 from elicitlab.models import Model
@@ -75,7 +76,7 @@ def export(
         format=1,
         strategy=name,
         dataset_hash=unit.dataset_hash,
-        fitted_until=None if population.times is None else int(population.times.max()),
+        fitted_on=fitted_on(unit, population),
         liked_above=unit.relevant_above,
         stages=stages,
         titles={id: title for id, title in titles if id in named},

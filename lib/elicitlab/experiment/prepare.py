@@ -12,6 +12,7 @@ from elicitlab.data.dataset import Dataset
 from elicitlab.data.population import Population
 from elicitlab.errors import Invalid, Refusal, fault, unknown
 from elicitlab.experiment.limits import SpecLimits
+from elicitlab.experiment.provenance import check_unseen
 from elicitlab.metrics import METRICS
 from elicitlab.protocols.holdout import Holdout
 from elicitlab.protocols.signup import NewItems, Signup
@@ -88,7 +89,7 @@ def prepare(spec: Spec, dataset: Dataset, limits: SpecLimits | None = None) -> S
         with faults.at(f"strategies.{n}"):
             for part in grid.first.parts():
                 if isinstance(part, Fixed):
-                    part.check_unseen(scenario, dataset.hash)
+                    check_unseen(part, scenario, protocol)
     faults.refuse()
     (limits or SpecLimits()).check(spec, scenario)
     return spec

@@ -18,6 +18,8 @@ from elicitlab.protocols.per_user import PerUserSplit, draw
 from elicitlab.protocols.scenario import ALWAYS, Scenario, only
 from elicitlab.seeds import stream
 
+MOST_FOLDS = 10
+
 
 @PROTOCOLS.register("signup")
 class Signup(PerUserSplit):
@@ -29,7 +31,7 @@ class Signup(PerUserSplit):
     default_repeats, bytes_per_rating = 4, 35
     default_metrics = ("ndcg", "precision", "recall", "hit_rate", "epc_all", "coverage")
 
-    folds: int = Field(3, ge=2, le=10, description="One of so many users is new at a time")
+    folds: int = Field(3, ge=2, le=MOST_FOLDS, description="One of so many users is new at a time")
     split: Literal["random", "time"] = Field(
         "random",
         description="With `time` only those who joined last are new, and the model knows what was "
@@ -61,7 +63,7 @@ class Signup(PerUserSplit):
             new = self.folds_of(ratings.n_users, seed) == fold
             return self._split(population, new, np.repeat(~new, ratings.sizes), seed)
         assert population.times is not None
-        joined = np.minimum.reduceat(population.times, ratings.starts[:-1])
+        joined = population.joined
         since = np.sort(joined)[-(len(joined) // self.folds)]
         if since == joined.min():
             raise Refusal(

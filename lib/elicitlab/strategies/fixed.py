@@ -13,15 +13,12 @@ from elicitlab.components import Capabilities
 from elicitlab.data.population import Population
 from elicitlab.data.training import TrainingData
 from elicitlab.errors import Refusal
-from elicitlab.protocols.scenario import NEVER, Scenario
 from elicitlab.questionnaire import RESPONSES
 from elicitlab.questions import KINDS, QuestionKind, Rate
 from elicitlab.resources import Sizes
 from elicitlab.strategies.base import STRATEGIES, Stage, TreeStrategy
 from elicitlab.strategies.tree import END, Node, Tree
 from elicitlab.strategies.view import View
-
-_MOST_SEEN = 0.05
 
 # YAML reads `318` as a number, and a whole number has only one spelling.
 Id = Annotated[str, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
@@ -75,7 +72,7 @@ class Fixed(TreeStrategy):
         for place, stage in enumerate(self.file.stages):
             left = (self.questions or 10_000) - sum(each.screens for each in stages)
             if left > 0:
-                replay = _Replay(name=self.label, file=self.file, place=place)
+                replay = Replay(name=self.label, file=self.file, place=place)
                 stages.append(Stage(replay, KINDS.parse(stage.ask), min(stage.screens, left)))
         return stages
 
@@ -88,29 +85,11 @@ class Fixed(TreeStrategy):
         for kind, ids in listed:
             if unknown := [id for id in ids if id not in valid[kind.about]]:
                 more = f" (and {len(unknown) - 1} more)" if len(unknown) > 1 else ""
+                remedy = "export it again from this data" if self.file else "check its spelling"
                 raise Refusal(
                     f"{self.label!r} asks about {unknown[0][:80]!r}{more}, which is not among the "
-                    f"{kind.about} that this experiment's users rated; check its spelling, or "
-                    "lower `min_ratings`"
-                )
-
-    def check_unseen(self, scenario: Scenario, dataset_hash: str) -> None:
-        """Refuse a file that was fitted on the test ratings, which would flatter it."""
-        if self.file is None:
-            return
-        if self.file.dataset_hash == dataset_hash:
-            raise Refusal(
-                f"the file of {self.label!r} was fitted on this very dataset, test ratings too, "
-                "so its gain would be too high; name the strategy that made it instead"
-            )
-        times, until = scenario.population.times, self.file.fitted_until
-        if times is not None and until is not None:
-            seen = np.mean(times[scenario.tested != NEVER] <= until)
-            if seen > _MOST_SEEN:
-                raise Refusal(
-                    f"{seen:.0%} of the test ratings are older than the file of {self.label!r}, so "
-                    "its gain may be too high; test it on users who joined since, with `split: "
-                    "time`. If it was fitted on other users, remove its `fitted_until`"
+                    f"{kind.about} that this experiment's users rated; {remedy}, or lower "
+                    "`min_ratings`"
                 )
 
     def grow(self, view: View, count: int) -> Tree:
@@ -118,7 +97,7 @@ class Fixed(TreeStrategy):
         return Tree.of_list(np.array([position[id] for id in self.items or ()], np.int32))
 
 
-class _Replay(TreeStrategy):
+class Replay(TreeStrategy):
     """One stage of a file."""
 
     file: questionnaire.Questions

@@ -66,7 +66,8 @@ def _exported(questionnaire: Questionnaire) -> tuple[Words, list[str]]:
 
 def _most_asked(index: ResultsIndex, arm: str) -> tuple[Words, list[str]]:
     if index.costs[arm].best_length:  # `most_asked` is of the whole interview, in no order
-        return (), []
+        where = "export" if index.arms[arm].exportable else "audit"
+        return say(f"Its questions are in the {where}."), []
     least = _OFTEN * index.steps[arm, None].solicitees
     prefix = "User " if index.is_about_items else "Item "
     entries = [

@@ -1,0 +1,79 @@
+"""An export is never tested on the ratings that it was fitted on."""
+
+import re
+
+import polars as pl
+import pytest
+import yaml
+
+from elicitlab.data.dataset import Dataset
+from elicitlab.data.sample import sample_frames
+from elicitlab.errors import Refusal
+from elicitlab.experiment import export
+from tests.cases import SIGNUP, first_unit, prepared
+
+RATINGS = sample_frames(600, 40, 30)[0]
+TIME = pl.col("timestamp")
+EARLY = RATINGS.filter(TIME.quantile(0.3) > TIME)
+IS_EVEN = pl.col("user").cast(int) % 2 == 0
+WEEKS = {"type": "temporal", "window": "first", "periods": 6, "min_active_days": 0}
+
+
+def dataset(ratings):
+    return Dataset.from_frames(ratings, scale=(1, 5))
+
+
+def exported(ratings, strategy="popularity"):
+    data, protocol = dataset(ratings), SIGNUP | {"min_ratings": 2}
+    unit = first_unit(prepared(data, protocol=protocol, strategies=[strategy]))
+    return {"type": "fixed", "file": export("shipped", [unit], data).model_dump()}
+
+
+def refusal(strategy, ratings, protocol=SIGNUP):
+    try:
+        prepared(dataset(ratings), protocol=protocol, strategies=[strategy])
+    except Refusal as error:
+        return error.message
+    return None
+
+
+@pytest.mark.parametrize("fitted_has_times", [True, False])
+@pytest.mark.parametrize("tested_has_times", [True, False])
+def test_the_same_users_are_refused_and_others_are_not(fitted_has_times, tested_has_times):
+    fitted, tested = (
+        RATINGS if has_times else RATINGS.drop("timestamp")
+        for has_times in (fitted_has_times, tested_has_times)
+    )
+    file = exported(fitted.filter(IS_EVEN))
+    assert "fitted on these same users" in refusal(file, tested)
+    assert refusal(file, tested.filter(~IS_EVEN)) is None
+
+
+@pytest.mark.parametrize("protocol", [SIGNUP, {"type": "holdout", "min_ratings": 10}, WEEKS])
+def test_on_newer_data_the_refusal_gives_a_protocol_that_is_accepted(protocol):
+    file = exported(EARLY)
+    advice = re.search("`(protocol: .*?)`", refusal(file, RATINGS, protocol))[1]
+    assert refusal(file, RATINGS, **yaml.safe_load(advice)) is None
+
+
+def test_ratings_after_a_window_do_not_count_as_tested():
+    assert "100.0% of the test ratings" in refusal(exported(EARLY), RATINGS, WEEKS)
+
+
+def test_a_stray_date_does_not_make_later_users_old():
+    stray = EARLY.with_columns(TIME + (pl.int_range(pl.len()) == 0) * 20 * 365 * 86_400)
+    assert refusal(exported(stray), RATINGS, SIGNUP | {"split": "time", "folds": 5}) is None
+
+
+def test_given_questions_are_not_fitted_on_the_data_that_they_are_exported_from():
+    given = {"type": "fixed", "items": RATINGS["item"].unique(maintain_order=True)[:3].to_list()}
+    assert exported(RATINGS, given)["file"]["fitted_on"] is None
+    first = exported(RATINGS.filter(IS_EVEN))
+    again = exported(RATINGS.filter(~IS_EVEN), first)
+    assert again["file"]["fitted_on"] == first["file"]["fitted_on"]
+
+
+def test_a_chain_that_chooses_some_questions_is_fitted_on_its_data():
+    given = {"type": "fixed", "items": [RATINGS["item"][0]]}
+    chain = {"type": "chain", "members": [given, "popularity"]}
+    assert "same users" in refusal(exported(RATINGS, chain), RATINGS)
