@@ -76,8 +76,8 @@ def test_who_leads_early_and_late():
     results = changed(results, "rows", figure(-5), strategy="random", round=1)
     results = changed(results, "rows", figure(-7), strategy="switching", round=3)
     assert (
-        "random leads early, and switching late. The best mean gain is +5.00% in period 1, "
-        "and +4.00% in periods 2 to 3"
+        "random leads early, and switching late. With each period counted alike, the best gain is "
+        "+5.00% in period 1, and +4.00% in periods 2 to 3"
     ) in told(results)
 
 

@@ -70,7 +70,7 @@ def test_words_colours_and_bars_agree_with_the_figures(random):
     for arm, cell in cells.items():
         assert (cell.bar.end > cell.bar.zero) == (gains[arm] > 0) == cell.text.startswith("+")
         assert summary.gains.rows[arm][-1].text in (
-            ("ship",) if arm in green else ("harms",) if arm in red else ("held", "")
+            ("ship",) if arm in green else ("harms",) if arm in red else ("blocked", "")
         )
     ends = [cell.bar.end for cell in cells.values()]
     assert ends == sorted(ends, reverse=True) and 0 <= ends[-1] <= ends[0] <= 1

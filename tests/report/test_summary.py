@@ -34,7 +34,11 @@ def test_without_patience_each_question_adds_its_part():
     advice = results.recommendation.model_copy(update={"strategy": "popularity"})
     (last,) = (e for e in results.elicitation if (e.strategy, e.round) == ("popularity", 3))
     text = said(results.model_copy(update={"recommendation": advice}))
-    added = re.search(r"each of the 3 screens adds: .* for the first to (\S+)%", text)[1]
+    mean, added = re.search(
+        r"3 screens adds: (\S+)% on average, and the last (\S+)%", text
+    ).groups()
+    whole = ResultsIndex(results).deciding["popularity", None].change_pct
+    assert 3 * float(mean) == pytest.approx(whole, abs=0.15)
     assert float(added) == pytest.approx(last.added_pct, abs=0.05)
 
 
@@ -66,7 +70,9 @@ def test_the_share_that_a_gate_keeps_is_not_rounded():
     assert "keeps 99.5% of" in to_junit(changed(shape("awkward"), "gates", {"keep": 0.995}))
 
 
-@pytest.mark.parametrize(("looks", "words"), [(3, "3 looks need 98.3%"), (1, None)])
+@pytest.mark.parametrize(
+    ("looks", "words"), [(3, "98.3%, not 95%, since a close call gets up to 3 tries"), (1, None)]
+)
 def test_a_gate_says_why_its_interval_is_no_95_percent_one(looks, words):
     gate = shape("awkward").gates[0].model_copy(update={"confidence": 1 - 0.05 / looks})
     text = said(shape("awkward").model_copy(update={"gates": [gate], "verdict": gate.outcome}))

@@ -167,7 +167,7 @@ def _decide(gate: Gate, found: Difference, bar: float) -> tuple[Verdict, str] | 
         if found.ci_low > 0:
             return "pass", "the whole interval is a gain"
         return ("fail", "no part of the interval is a gain") if found.ci_high <= 0 else None
-    meaning = "" if gate.keep is None else f", which would keep {gate.keep:.0%} of the gain"
+    meaning = "" if gate.keep is None else f", the least that keeps {gate.keep:.0%} of the gain"
     if found.ci_low >= bar:
         return "pass", f"the whole interval is at or above {_percent(bar)}{meaning}"
     return (

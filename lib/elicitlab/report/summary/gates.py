@@ -98,7 +98,7 @@ def _why_stricter(gate: GateResult) -> Words:
     if looks == 1 or gate.ci_low is None:
         return ()
     used = level(gate.confidence)
-    return say(f" A close call gets more repeats, and {looks} looks need {used}, not 95%.")
+    return say(f" The level is {used}, not 95%, since a close call gets up to {looks} tries.")
 
 
 def _segments(worst_first: list[Words]) -> Words:

@@ -1,6 +1,7 @@
 """What else the results conclude. Where they show no harm, nothing is said: that is no proof."""
 
 from collections.abc import Iterator
+from statistics import fmean
 
 from elicitlab.report.blocks import Code, Finding, Words, joined, listed, say
 from elicitlab.report.index import ResultsIndex
@@ -124,9 +125,8 @@ def _leaders(index: ResultsIndex) -> Iterator[Finding]:
         + f" {each.last_round}"
         for each in leaders
     ]
-    yield Finding(
-        claim, say("The best mean gain is {}, and {}; such a lead may be chance.", *halves)
-    )
+    grounds = "With each {} counted alike, the best gain is {}, and {}. These have no interval."
+    yield Finding(claim, say(grounds, index.round_name, *halves))
 
 
 def _uncompared(index: ResultsIndex) -> Iterator[Finding]:
@@ -190,11 +190,13 @@ def _length(index: ResultsIndex) -> Iterator[Finding]:
             ),
         )
     elif screens > 1:
-        first, last = index.steps[arm, 1].added_pct, index.steps[arm, screens]
+        steps = [index.steps[arm, screen] for screen in range(1, screens + 1)]
+        last = steps[-1]
         added = Gain(last.added_pct, last.added_ci_low, last.added_ci_high)
+        mean = fmean(step.added_pct or 0 for step in steps)
         yield Finding(
             say("What each of the {} adds:", count(screens, unit)),
-            say("from {} for the first to {} for the last.", percent(first), in_short(added)),
+            say("{} on average, and the last {}.", percent(mean), in_short(added)),
         )
 
 

@@ -24,7 +24,7 @@ def gains(index: ResultsIndex) -> Table:
 
     def advice(row: Row) -> Cell:
         tone = index.tone(row.strategy)
-        return Cell(_ADVICE.get(tone, "held" * (row.strategy in index.held_back)), tone=tone)
+        return Cell(_ADVICE.get(tone, "blocked" * (row.strategy in index.held_back)), tone=tone)
 
     def cost(field: str, form: str) -> Callable[[Row], Cell]:
         return lambda row: Cell(number(getattr(index.steps[row.strategy, row.round], field), form))
@@ -80,7 +80,7 @@ def _gains_note(index: ResultsIndex, rows: list[Row]) -> Words:
     if any(row.round for row in rows):
         note += say(f"A strategy that gains more with fewer {index.round_name}s is cut short. ")
     if any(row.strategy in index.held_back for row in rows):
-        note += say("A strategy is held if its gate did not pass. ")
+        note += say("A strategy is blocked if its gate did not pass. ")
     return note + _cut(len(index.ranking), "best")
 
 
