@@ -7,7 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, model_validat
 Response = Literal["unknown", "disliked", "liked"]
 """A tapped or preferred item and a picked tag are `liked`. What is not chosen is `unknown`."""
 RESPONSES: tuple[Response, ...] = get_args(Response)
-SKETCH_SIZE = 256
+Subjects = Literal["users", "items"]
+SKETCH_SIZE = 1024
 
 
 class _Part(BaseModel):
@@ -92,7 +93,8 @@ class Recommender(_Part):
 class FittedOn(_Part):
     """The data that the questions were fitted on, so that they are not tested on it."""
 
-    users: list[Annotated[int, Field(ge=-(2**27), le=2**27)]] = Field(
+    dataset_hash: str
+    users: tuple[Annotated[int, Field(ge=-(2**26), le=2**26)], ...] = Field(
         min_length=SKETCH_SIZE, max_length=SKETCH_SIZE, description="Sums of their ids' hashes"
     )
     until: int | None = Field(ge=-(2**40), le=2**40, description="Its end, in epoch seconds")
@@ -103,7 +105,8 @@ class Questions(_Part):
 
     format: Literal[1]
     stages: list[Stage] = Field(min_length=1, max_length=30)
-    fitted_on: FittedOn | None = Field(None, description="`null` for a list that was given")
+    subjects: Subjects = Field("users", description="Who is new. New items ask users")
+    fitted_on: list[FittedOn] = Field([], description="Empty for a list that was given")
 
 
 class Questionnaire(Questions):

@@ -129,7 +129,7 @@ def test_a_questionnaire_is_read_in_from_beside_the_spec(project):
     )
     alone, chain = json.loads(as_json(load_spec("specs/s.yaml")))["strategies"]
     assert chain["members"] == [alone]
-    assert list(alone["file"]) == ["format", "stages", "fitted_on"]
+    assert list(alone["file"]) == ["format", "stages", "subjects", "fitted_on"]
     assert alone["file"]["stages"][0]["nodes"][0]["ask"] == ["7"]
 
 

@@ -99,7 +99,7 @@ def exported(case):
 @cache
 def live(case, replayed=False):
     """The later users' interviews, after training on the earlier ones."""
-    file = exported(case) | {"fitted_on": None}  # its users are here, though not tested
+    file = exported(case) | {"fitted_on": []}  # its users are here, though not tested
     spec = spec_of(case) | ({"strategies": [{"type": "fixed", "file": file}]} if replayed else {})
     with patch.object(Unit, "scenario", with_later_users_new):
         results, tables = audited(everyone(), **spec)

@@ -1,6 +1,7 @@
 """What a finished experiment leaves: its files, and a summary."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -32,10 +33,12 @@ def make_folder(folder: Path) -> None:
 def protect_inputs(spec: dict[str, Any], folder: Path) -> None:
     """The winner's questions must not take the place of those that a team has shipped."""
     written = folder / QUESTIONNAIRE
-    if any(each["file"].resolve() == written.resolve() for each in replays(spec)):
-        raise Refusal(
-            f"the spec reads {written}, which this run would replace; choose another --out"
-        )
+    for strategy in replays(spec):
+        with suppress(OSError, ValueError):  # a file that cannot be read is refused when it is
+            if written.samefile(strategy["file"]):
+                raise Refusal(
+                    f"the spec reads {written}, which this run would replace; choose another --out"
+                )
 
 
 def write_whole(path: Path, content: bytes) -> None:

@@ -76,6 +76,7 @@ def export(
         format=1,
         strategy=name,
         dataset_hash=unit.dataset_hash,
+        subjects=unit.protocol.subjects,
         fitted_on=fitted_on(unit, population),
         liked_above=unit.relevant_above,
         stages=stages,

@@ -89,7 +89,7 @@ def prepare(spec: Spec, dataset: Dataset, limits: SpecLimits | None = None) -> S
         with faults.at(f"strategies.{n}"):
             for part in grid.first.parts():
                 if isinstance(part, Fixed):
-                    check_unseen(part, scenario, protocol)
+                    check_unseen(part, dataset, protocol, scenario)
     faults.refuse()
     (limits or SpecLimits()).check(spec, scenario)
     return spec

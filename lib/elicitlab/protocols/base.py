@@ -6,10 +6,13 @@ from elicitlab.data.dataset import Dataset
 from elicitlab.data.population import Population
 from elicitlab.protocols.realism import Realism
 from elicitlab.protocols.scenario import Scenario
+from elicitlab.questionnaire import Subjects
 from elicitlab.resources import Resources, Sizes
 
 
 class Protocol(Realism):
+    subjects: ClassVar[Subjects] = "users"
+    """What the rows of its population are."""
     default_repeats: ClassVar[int] = 10
     default_metrics: ClassVar[tuple[str, ...]] = ()
     """If the experiment can measure none of these, it measures all that it can."""

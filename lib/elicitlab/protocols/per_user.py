@@ -1,7 +1,5 @@
 """What the protocols share that split each user's ratings at random."""
 
-from typing import ClassVar
-
 import numpy as np
 from pydantic import Field
 
@@ -16,9 +14,6 @@ from elicitlab.seeds import stream
 
 
 class PerUserSplit(Protocol):
-    subjects: ClassVar[str] = "users"
-    """What to call the rows of the data in a message."""
-
     min_ratings: int = Field(10, ge=2, lt=2**31, description="Users with fewer are left out")
     train_fraction: float = Field(
         0.8, gt=0, lt=1, description="Of each user's ratings; the rest are test ratings"

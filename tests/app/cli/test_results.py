@@ -114,12 +114,16 @@ def test_a_run_writes_the_recommended_questionnaire_which_a_spec_can_name(
     replay = spec | {"strategies": [{"type": "chain", "members": [member]}]}
     Path("specs/b.yaml").write_text(yaml.dump(replay))
     refused = elicitlab("run specs/b.yaml")
-    assert (refused.code, "fitted on these same users" in refused.err) == (2, True)
+    assert (refused.code, "fitted on this very dataset" in refused.err) == (2, True)
     Path("c.yaml").write_text(
         yaml.dump(spec | {"strategies": [member | {"file": "out/questionnaire.json"}]})
     )
     refused = elicitlab("run c.yaml --out specs/../out")
     assert (refused.code, "which this run would replace" in refused.err) == (2, True)
+    Path("loop").symlink_to("loop")
+    for unreadable in "loop", "a\0b":
+        Path("c.yaml").write_text(yaml.dump(spec | {"strategies": [member | {"file": unreadable}]}))
+        assert elicitlab("run c.yaml --out out").code == 2
     later = pl.read_csv("ratings.csv").with_columns(pl.col("timestamp") + 365 * 86_400)
     newer = client.upload(later, name="newer").id
     Path("specs/b.yaml").write_text(yaml.dump(replay | {"dataset": newer}))
