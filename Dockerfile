@@ -1,4 +1,4 @@
-FROM python:3.12-slim AS build
+FROM python:3.15-slim AS build
 RUN python -m venv /opt/elicitlab
 WORKDIR /source
 COPY pyproject.toml requirements-dev.txt README.md LICENSE ./
@@ -8,7 +8,7 @@ COPY app app
 # The pins are the versions that the tests ran on.
 RUN /opt/elicitlab/bin/pip install --no-cache-dir --constraint requirements-dev.txt .
 
-FROM python:3.12-slim
+FROM python:3.15-slim
 RUN useradd --uid 10001 --create-home elicitlab \
     && install -d -m 700 -o elicitlab /data /var/cache/elicitlab
 COPY --from=build /opt/elicitlab /opt/elicitlab

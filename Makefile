@@ -12,10 +12,10 @@ test: $(VENV)/.dev  ## Tests that lack a program or a dataset skip, and say whic
 	@# All at the lowest priority: workers lower their own, and other tests would starve them.
 	nice -n 19 $(BIN)/pytest --numprocesses 3 --dist loadfile
 
-lowest: $(BIN)/uv  ## A smoke test on the oldest versions that the service and the light client allow
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)-lowest
+lowest: $(BIN)/uv  ## A smoke test on the oldest libraries allowed, and on the Pythons that `test` omits
+	$(BIN)/uv venv --quiet --clear --no-project --python 3.15 $(VENV)-lowest
 	$(BIN)/uv pip install --quiet --python $(VENV)-lowest --resolution lowest-direct --editable . 'pytest>=9'
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)-client
+	$(BIN)/uv venv --quiet --clear --no-project --python 3.11 $(VENV)-client
 	$(BIN)/uv pip install --quiet --python $(VENV)-client --resolution lowest-direct ./client
 	$(VENV)-lowest/bin/python -m tests.smoke $(VENV)-client
 
@@ -33,8 +33,8 @@ docs: $(VENV)/.product  ## Generate docs/reference.md from the code
 	$(BIN)/python docs/reference.py > docs/reference.md
 	$(BIN)/python docs/schema.py > docs/questionnaire.schema.json
 
-pin: $(BIN)/uv  ## Pin the dependencies again, after a change in pyproject.toml
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+pin: $(BIN)/uv  ## Pin the latest release of each dependency
+	$(BIN)/uv pip compile --quiet --universal --upgrade --no-header --no-annotate \
 		pyproject.toml --group dev --group benchmarks --output-file requirements-dev.txt
 
 clean:  ## Drop the compiled kernels, too

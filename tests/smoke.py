@@ -2,7 +2,7 @@
 
 python -m tests.smoke CLIENT_ENVIRONMENT
 
-`make lowest` runs it on the oldest versions that each pyproject.toml allows.
+`make lowest` runs it on the oldest libraries that each pyproject.toml allows.
 """
 
 import json

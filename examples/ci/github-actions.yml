@@ -14,7 +14,7 @@ jobs:
           fetch-depth: 2  # the merge commit, and the target branch as its first parent
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.12"
+          python-version: "3.15"
       - run: pip install "git+GIT_URL@COMMIT#subdirectory=client"
       - run: python -m venv /tmp/service && /tmp/service/bin/pip install "git+GIT_URL@COMMIT"
       - run: sh with-service.sh /tmp/service sh gate.sh HEAD^1 data/ratings.csv

@@ -1,6 +1,6 @@
 # Add to .gitlab-ci.yml, and fill in GIT_URL and COMMIT.
 elicitation:
-  image: python:3.12
+  image: python:3.15
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   variables:

@@ -2,31 +2,10 @@
 
 import weakref
 from collections.abc import Callable, Hashable
-from typing import Any, Generic, Self, TypeVar, TypeVarTuple, overload
+from typing import Self, TypeVar, TypeVarTuple
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
-
-
-class cached(Generic[T]):  # noqa: N801 (a decorator)
-    """`functools.cached_property`, without the lock that Python 3.11 shares among all instances.
-
-    With that lock, units on different threads would wait for each other. Two threads may both
-    compute the value, and then both get the one that was stored first.
-    """
-
-    def __init__(self, compute: Callable[[Any], T]) -> None:
-        self._compute, self.__doc__ = compute, compute.__doc__
-
-    @overload
-    def __get__(self, instance: None, _: type) -> Self: ...
-    @overload
-    def __get__(self, instance: object, _: type) -> T: ...
-    def __get__(self, instance: object, _: type) -> Self | T:
-        if instance is None:
-            return self
-        value: T = vars(instance).setdefault(self._compute.__name__, self._compute(instance))
-        return value
 
 
 class Memo:
@@ -38,12 +17,9 @@ class Memo:
         `compute` gets a weak proxy. A result that held the object itself would form a cycle, and
         its large arrays would stay in memory until the garbage collector happened to run.
         """
+        # With `setdefault`, threads that compute at once all get the result that was stored first.
+        results: dict[Hashable, T] = vars(self).setdefault("_results", {})
         key = (compute, *arguments)
-        if key not in self._results:
-            self._results.setdefault(key, compute(weakref.proxy(self), *arguments))
-        result: T = self._results[key]
-        return result
-
-    @cached
-    def _results(self) -> dict[Hashable, Any]:
-        return {}
+        if key not in results:
+            results.setdefault(key, compute(weakref.proxy(self), *arguments))
+        return results[key]

@@ -1,6 +1,7 @@
 """The users that a protocol keeps, with their ratings and items, ready for the engine."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from elicitlab.data.attributes import FEWEST_IN_BAND, MOST_BANDS, Attribute
 from elicitlab.data.dataset import Dataset
 from elicitlab.data.ratings import HIGHEST, LOWEST, Ratings, SparseArray
 from elicitlab.kernels.ragged import Ragged, starts_of
-from elicitlab.memo import Memo, cached
+from elicitlab.memo import Memo
 from elicitlab.questionnaire import Band
 
 
@@ -126,7 +127,7 @@ class Population(Memo):
         assert self.times is not None
         return np.minimum.reduceat(self.times, self.ratings.starts[:-1])
 
-    @cached
+    @cached_property
     def features(self) -> Features:
         return _features(self.items["features"])
 

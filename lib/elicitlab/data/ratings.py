@@ -1,6 +1,7 @@
 """Ratings as the engine holds them: by user, in flat arrays."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -9,7 +10,6 @@ from scipy.sparse import csr_array
 from elicitlab.arrays import BoolArray, Float32Array, Float64Array, IndexArray, Int64Array
 from elicitlab.kernels import kernel
 from elicitlab.kernels.ragged import Ragged, span, starts_of
-from elicitlab.memo import cached
 
 LOWEST, MIDDLE, HIGHEST = 1.0, 3.0, 5.0
 BINS = 11
@@ -45,28 +45,28 @@ class Ratings:
         """Each user's items."""
         return Ragged(self.starts, self.items)
 
-    @cached
+    @cached_property
     def sizes(self) -> Int64Array:
         """How many ratings each user has."""
         return self.profiles.sizes
 
-    @cached
+    @cached_property
     def users(self) -> IndexArray:
         """The user of each rating."""
         return self.profiles.owners
 
-    @cached
+    @cached_property
     def popularity(self) -> Int64Array:
         """How many ratings each item has."""
         counts = np.zeros(self.n_items, np.int64)
         _count(self.items, counts)
         return counts
 
-    @cached
+    @cached_property
     def mean(self) -> np.float32:
         return np.float32(self.values.mean(dtype=np.float64) if len(self) else MIDDLE)
 
-    @cached
+    @cached_property
     def histograms(self) -> Int64Array:
         """For each item, how many of its explicit ratings fall in each of `BINS` bins."""
         bins = np.rint((self.values - LOWEST) * ((BINS - 1) / (HIGHEST - LOWEST))).astype(np.int32)
@@ -74,7 +74,7 @@ class Ratings:
         _count(self.items * BINS + bins, counts.ravel())
         return counts
 
-    @cached
+    @cached_property
     def by_item(self) -> "Ratings":
         """The same ratings with users and items exchanged."""
         starts = starts_of(self.popularity)

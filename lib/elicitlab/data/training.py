@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,7 @@ from elicitlab.arrays import BoolArray, IndexArray
 from elicitlab.data.attributes import Attribute
 from elicitlab.data.population import Features, Scale
 from elicitlab.data.ratings import Ratings
-from elicitlab.memo import Memo, cached
+from elicitlab.memo import Memo
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +33,11 @@ class TrainingData(Memo):
     hide: Callable[[Ratings, int], BoolArray]
     """The protocol's draw, from a seed, of the ratings that users could give if they were new."""
 
-    @cached
+    @cached_property
     def liked(self) -> Ratings:
         return self.known.where(self.known.values > self.liked_above)
 
-    @cached
+    @cached_property
     def most_liked(self) -> IndexArray:
         """All items, the one with the most likes first."""
         return np.argsort(self.ties - self.liked.popularity * len(self.ties)).astype(np.int32)

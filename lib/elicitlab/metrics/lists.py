@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -19,7 +20,7 @@ from elicitlab.arrays import (
 from elicitlab.data.population import Features, Scale
 from elicitlab.data.ratings import HIGHEST, Ratings
 from elicitlab.kernels.ragged import Ragged
-from elicitlab.memo import Memo, cached
+from elicitlab.memo import Memo
 from elicitlab.metrics.distances import Distances, jaccard
 
 Selection: TypeAlias = BoolArray
@@ -40,26 +41,26 @@ class TestSet(Memo):
     scale: Scale
     ties: IndexArray
 
-    @cached
+    @cached_property
     def users(self) -> IndexArray:
         """Those who have a test rating. Every array of a metric has one row for each."""
         return indices_of(self.ratings.sizes > 0)
 
-    @cached
+    @cached_property
     def relevant(self) -> Ratings:
         return self.ratings.where(self.ratings.values > self.threshold)
 
-    @cached
+    @cached_property
     def n_relevant(self) -> Int64Array:
         return self.relevant.sizes[self.users]
 
-    @cached
+    @cached_property
     def stars(self) -> Float64Array:
         """Each relevant rating on 1 to 5. Implicit events are all alike."""
         values = self.relevant.values.astype(np.float64)
         return np.full_like(values, HIGHEST) if self.ratings.implicit else values
 
-    @cached
+    @cached_property
     def discounts(self) -> Float64Array:
         return np.asarray(1 / np.log2(np.arange(self.cutoff) + 2.0))
 
@@ -89,27 +90,27 @@ class Lists:
     predicted: Float32Array
     """One for each test rating, if a metric needs them."""
 
-    @cached
+    @cached_property
     def counts(self) -> Known:
         return self.get_counts()
 
-    @cached
+    @cached_property
     def known(self) -> Ratings:
         return self.counts.ratings()
 
-    @cached
+    @cached_property
     def listed(self) -> Selection:
         return np.not_equal(self.items, NO_ITEM)
 
-    @cached
+    @cached_property
     def _places(self) -> Int64Array:
         return self.test_set.relevant.locate(self.test_set.users, self.items)
 
-    @cached
+    @cached_property
     def hits(self) -> Selection:
         return self._places >= 0
 
-    @cached
+    @cached_property
     def n_hits(self) -> Float64Array:
         return row_sums(self.hits)
 
@@ -117,11 +118,11 @@ class Lists:
         """Lay one number for each relevant rating out on the lists, with 0 at each miss."""
         return np.append(of_relevant, 0)[self._places]
 
-    @cached
+    @cached_property
     def popularity(self) -> Int64Array:
         return self.counts.popularity.take(self.items)
 
-    @cached
+    @cached_property
     def to_profile(self) -> Distances:
         return self.distances(self.known.profiles)
 
@@ -135,7 +136,7 @@ class Lists:
         items = np.where(selection, self.items, NO_ITEM)
         return Ragged.of_lists(items, self.test_set.users, self.test_set.ratings.n_users)
 
-    @cached
+    @cached_property
     def _lengths(self) -> Float64Array:
         return row_sums(self.listed)
 

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -13,7 +14,6 @@ from elicitlab.data.ratings import Ratings
 from elicitlab.data.training import TrainingData
 from elicitlab.errors import Refusal
 from elicitlab.kernels.ranking import Ranking, blocks
-from elicitlab.memo import cached
 from elicitlab.models.base import Model, Recommender, Stored
 from elicitlab.models.regression import Regression
 from elicitlab.models.targets import ItemTargets, Targets
@@ -133,7 +133,7 @@ class ColdStarted(Model):
     training: TrainingData
     trained: Model
 
-    @cached
+    @cached_property
     def regression(self) -> Regression:
         options = self.recommender
         targets = options.targets(self.trained, self.training)
@@ -163,7 +163,7 @@ class ColdStarted(Model):
     def stored(self) -> Stored | None:
         return self.trained.stored()
 
-    @cached
+    @cached_property
     def _unasked(self) -> Model:
         return self.fold_in(ResponseLog())
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from pydantic import Field
@@ -14,7 +14,6 @@ from elicitlab.data.training import TrainingData
 from elicitlab.kernels import kernel
 from elicitlab.kernels.ranking import Ranking, Shortlist
 from elicitlab.kernels.rows import as_rows
-from elicitlab.memo import cached
 from elicitlab.models.base import Model, Stored
 from elicitlab.models.cold_start import ColdStarted, Personalised
 from elicitlab.models.least_squares import UserLoss
@@ -74,12 +73,12 @@ class Factors(Model):
     def stored(self) -> Stored:
         return [self.users, self.items]
 
-    @cached
+    @cached_property
     def _loss(self) -> UserLoss:
         assert self.loss is not None
         return self.loss()
 
-    @cached
+    @cached_property
     def _item_columns(self) -> Float32Array:
         return np.ascontiguousarray(self.items.T)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from pydantic import Field
@@ -11,7 +12,6 @@ from elicitlab.arrays import Float32Array, IndexArray
 from elicitlab.data.ratings import Ratings, SparseArray
 from elicitlab.data.training import TrainingData
 from elicitlab.kernels.ranking import Ranking, Shortlist
-from elicitlab.memo import cached
 from elicitlab.models.base import RECOMMENDERS, Model
 from elicitlab.models.cold_start import MODELLED_ITEMS, Personalised
 from elicitlab.models.item_weights import ItemWeights
@@ -109,7 +109,7 @@ class _OfProfiles(Model):
     targets: ItemTargets
     train: Callable[[], tuple[ItemWeights, Float32Array]]
 
-    @cached
+    @cached_property
     def _trained(self) -> tuple[ItemWeights, Float32Array]:
         return self.train()
 

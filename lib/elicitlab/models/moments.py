@@ -1,6 +1,7 @@
 """The sums over the panel's members from which a regression on any of their features is solved."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
@@ -9,7 +10,6 @@ from elicitlab.arrays import Float32Array, IndexArray
 from elicitlab.data.ratings import SparseArray
 from elicitlab.kernels.ragged import Ragged
 from elicitlab.kernels.regression import Sample, as_bands, to_bits
-from elicitlab.memo import cached
 from elicitlab.models.targets import Targets
 from elicitlab.questions.panel import Panel
 
@@ -39,13 +39,13 @@ class Moments:
         self.sums: Float32Array = (by_user.toarray() if is_dense else by_user) @ of_users
         """Features × targets: each target's sum over the members who have the feature."""
 
-    @cached
+    @cached_property
     def covariances(self) -> Float32Array:
         """Features × targets."""
         expected = np.outer(self.sample.means.astype(np.float32), self.target_means)
         return self.sums / np.float32(self.sample.size) - expected
 
-    @cached
+    @cached_property
     def bands(self) -> Float32Array:
         """`covariances`, laid out for `weighted_sums`."""
         return as_bands(self.covariances)

@@ -6,7 +6,7 @@ and a new user's responses then give that user's targets. With no response, that
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -16,7 +16,6 @@ from elicitlab.data.ratings import Ratings, SparseArray
 from elicitlab.data.training import TrainingData
 from elicitlab.kernels.ranking import Ranking, Shortlist
 from elicitlab.kernels.regression import add_at, weighted_sums
-from elicitlab.memo import cached
 from elicitlab.models.base import Model
 from elicitlab.models.moments import Moments
 from elicitlab.models.ridge import choose_ridge
@@ -39,12 +38,12 @@ class Regression:
     ignores_unknown: bool = False
     attributes: tuple[str, ...] = ()
 
-    @cached
+    @cached_property
     def users(self) -> IndexArray:
         """Those whom it scores."""
         return indices_of(self.training.known.sizes == 0)
 
-    @cached
+    @cached_property
     def row_of(self) -> IndexArray:
         """By user: their place in `users`."""
         return np.cumsum(self.training.known.sizes == 0, dtype=np.int32) - np.int32(1)

@@ -3,11 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from elicitlab.arrays import NO_ITEM, Float32Array, IndexArray, Int64Array
-from elicitlab.memo import Memo, cached
+from elicitlab.memo import Memo
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +18,7 @@ class Targets(Memo, ABC):
     of_users: Callable[[IndexArray], Float32Array]
     """Training users × targets."""
 
-    @cached
+    @cached_property
     def prior_scores(self) -> Float32Array:
         """1 × all items."""
         return self.to_scores(self.prior[None])
@@ -55,7 +56,7 @@ class ItemTargets(Targets):
     def items(self) -> IndexArray:
         return self.ranked[: len(self.prior)]
 
-    @cached
+    @cached_property
     def column_of(self) -> IndexArray:
         """By item, and `NO_ITEM` for one that is no target. Index it with `NO_ITEM` too."""
         columns = np.full(len(self.ranked) + 1, NO_ITEM, np.int32)
@@ -68,7 +69,7 @@ class ItemTargets(Targets):
         in_order = np.hstack([estimates, lowest - (1 + np.abs(lowest)) * steps])
         return in_order.take(self._place_of, axis=1)
 
-    @cached
+    @cached_property
     def _place_of(self) -> Int64Array:
         return np.argsort(self.ranked)
 

@@ -1,6 +1,7 @@
 """One fold's split, as plain arrays. It is all that the simulation loop knows of a protocol."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from elicitlab.arrays import BoolArray, IndexArray, Int64Array, indices_of
 from elicitlab.data.population import Population
 from elicitlab.data.ratings import Ratings
-from elicitlab.memo import Memo, cached
+from elicitlab.memo import Memo
 
 Rounds: TypeAlias = NDArray[np.int16]
 """A round for each rating, user or item. Round 0 is the start, before any question."""
@@ -62,14 +63,14 @@ class Scenario(Memo):
         """What is known at the end of a round without any question."""
         return self._at_start if self.is_static or round == 0 else self._arrived(round)
 
-    @cached
+    @cached_property
     def _at_start(self) -> Ratings:
         return self._arrived(0)
 
     def _arrived(self, round: int) -> Ratings:
         return self.population.ratings.where(self.arrives <= round)
 
-    @cached
+    @cached_property
     def hidden_ratings(self) -> Ratings:
         return self.population.ratings.where(self.hidden)
 

@@ -4,6 +4,7 @@ Since their other ratings are known, they show what a response says about a user
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -14,7 +15,6 @@ from elicitlab.data.ratings import SparseArray
 from elicitlab.data.training import TrainingData
 from elicitlab.kernels.ragged import Ragged, starts_of
 from elicitlab.kernels.ranking import blocks_of_work
-from elicitlab.memo import cached
 from elicitlab.questionnaire import RESPONSES
 from elicitlab.questions.kinds import QuestionKind
 from elicitlab.questions.responses import classify
@@ -102,7 +102,7 @@ class Panel:
         able = on_screen @ self._raters
         return Ragged(able.indptr.astype(np.int64), able.indices.astype(np.int32))
 
-    @cached
+    @cached_property
     def _raters(self) -> SparseArray:
         """Items × members."""
         return self.simulated.hidden.by_item.rated_or_not().to_sparse()

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from elicitlab.arrays import NO_ITEM, BoolArray, Float32Array, IndexArray, mask_of
 from elicitlab.data.ratings import Ratings
 from elicitlab.kernels.ragged import Ragged
-from elicitlab.memo import Memo, cached
+from elicitlab.memo import Memo
 from elicitlab.questions.kinds import QuestionKind
 
 UNKNOWN, DISLIKED, LIKED = range(3)
@@ -45,11 +46,11 @@ class Responses:
         """Users × screens: whether the user rated or chose anything."""
         return np.asarray(~np.isnan(self.values).all(axis=2))
 
-    @cached
+    @cached_property
     def solicitees(self) -> IndexArray:
         return self.users[self.seen.any(axis=1)]
 
-    @cached
+    @cached_property
     def answers(self) -> tuple[IndexArray, IndexArray, IndexArray, Float32Array]:
         """The user, screen, subject and value of each rating or choice."""
         places = np.nonzero(~np.isnan(self.values))

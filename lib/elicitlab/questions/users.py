@@ -1,13 +1,13 @@
 """The simulated users, who respond from their hidden ratings. They hold no test rating."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from elicitlab.arrays import Float32Array, Float64Array, IndexArray, ratio
 from elicitlab.data.ratings import HIGHEST, Ratings, SparseArray
 from elicitlab.data.training import TrainingData
-from elicitlab.memo import cached
 from elicitlab.seeds import uniform
 
 
@@ -41,7 +41,7 @@ class SimulatedUsers:
         own = self._own_shares[:, distinct].toarray()[users[:, None], column]
         return (own - self._usual_shares[tags]) * self._per_deviation[users, None]
 
-    @cached
+    @cached_property
     def _own_shares(self) -> SparseArray:
         """Users × tags."""
         liked = self.hidden.where(self.hidden.values > self.training.liked_above).rated_or_not()
@@ -49,12 +49,12 @@ class SimulatedUsers:
         shares.data /= np.repeat(shares.sum(axis=1), np.diff(shares.indptr))
         return shares
 
-    @cached
+    @cached_property
     def _usual_shares(self) -> Float64Array:
         counts = self.training.liked.popularity @ self.training.features.to_sparse()
-        return np.asarray(counts / max(counts.sum(), 1), np.float64)
+        return np.asarray(counts / np.maximum(counts.sum(), 1), np.float64)
 
-    @cached
+    @cached_property
     def _per_deviation(self) -> Float64Array:
         """0 for a user who likes nothing, and so leans to no tag."""
         own, usual = self._own_shares, self._usual_shares

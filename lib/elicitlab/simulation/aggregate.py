@@ -4,14 +4,13 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 import polars as pl
 
 from elicitlab.arrays import NO_ITEM, BoolArray, Float64Array, IndexArray, Int64Array, distinct_rows
 from elicitlab.kernels import kernel
-from elicitlab.memo import cached
 from elicitlab.metrics import CatalogueMetric, Metric, TestSet, UserMetric
 from elicitlab.results import EFFECTS
 from elicitlab.simulation.groups import Cells
@@ -77,14 +76,14 @@ class Aggregator:
         counts = np.bincount(lists.ravel() - NO_ITEM)[1:]
         return np.sort(counts.compress(counts > 0))
 
-    @cached
+    @cached_property
     def _user_weights(self) -> Float64Array:
         """Metrics × users."""
         by_rating = [isinstance(metric, UserMetric) and metric.by_rating for metric in self.metrics]
         sizes = self.test_set.ratings.sizes[self.test_set.users]
         return np.where(np.array(by_rating)[:, None], sizes, 1.0)
 
-    @cached
+    @cached_property
     def _powers(self) -> Float64Array:
         return np.array([metric.power for metric in self.metrics], np.float64)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from elicitlab.data.ratings import Ratings
 from elicitlab.interrupts import checkpoint
 from elicitlab.kernels.ragged import Ragged
 from elicitlab.kernels.ranking import Ranking
-from elicitlab.memo import cached
 from elicitlab.metrics import METRICS, Known, Lists, TestSet, UserMetric
 from elicitlab.models import Model
 from elicitlab.protocols import Scenario
@@ -119,18 +119,18 @@ class Evaluator:
                     values[1, n] = metric.measure(learning)
         return values
 
-    @cached
+    @cached_property
     def arrived(self) -> Ratings:
         return self.scenario.arrived(self.round)
 
-    @cached
+    @cached_property
     def _profiles(self) -> Ragged:
         """Each user's items that are known without asking. A sign-up needs only the new users'."""
         if self.scenario.is_signup:
             return self.arrived.where(self.scenario.active(1).repeat(self.arrived.sizes)).profiles
         return self.arrived.profiles
 
-    @cached
+    @cached_property
     def _untested(self) -> Ragged:
         """What each user rated, apart from the test and from what has arrived."""
         later = ~self._is_test & (self.scenario.arrives > self.round)

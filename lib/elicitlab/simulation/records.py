@@ -5,19 +5,23 @@ A **step** is a moment at which an arm is tested: a round, or in a sign-up a num
 
 import io
 from collections.abc import Sequence
+from compression import zstd
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypeVar
 
 import msgspec
 import numpy as np
 import polars as pl
-import zstandard
 
 from elicitlab.arrays import BoolArray, Float32Array, Float64Array, IndexArray
 from elicitlab.models.base import Stored
 from elicitlab.questions import KINDS, QuestionKind, ResponseLog, Responses
 
 T = TypeVar("T")
+_COMPRESSION: dict[int, int] = {
+    zstd.CompressionParameter.compression_level: 1,
+    zstd.CompressionParameter.checksum_flag: True,
+}
 
 
 @dataclass
@@ -149,23 +153,22 @@ class Outcome:
 
 
 def pack(record: Trace | Outcome) -> bytes:
-    compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
-    return compressor.compress(msgspec.msgpack.encode(record, enc_hook=_to_plain))
+    return zstd.compress(msgspec.msgpack.encode(record, enc_hook=_to_plain), options=_COMPRESSION)
 
 
 def is_intact(packed: bytes) -> bool:
     """Whether it is what `pack` gave: not empty, cut short or changed."""
-    reader = zstandard.ZstdDecompressor().decompressobj()
+    reader = zstd.ZstdDecompressor()
     try:
         for start in range(0, len(packed), 2**16):  # in pieces, so that little is held at once
             reader.decompress(packed[start : start + 2**16])
-    except zstandard.ZstdError:
+    except (zstd.ZstdError, EOFError):
         return False
-    return reader.eof
+    return reader.eof and not reader.unused_data
 
 
 def unpack(kind: type[T], packed: bytes) -> T:
-    return msgspec.msgpack.decode(zstandard.decompress(packed), type=kind, dec_hook=_from_plain)
+    return msgspec.msgpack.decode(zstd.decompress(packed), type=kind, dec_hook=_from_plain)
 
 
 def _to_plain(value: np.ndarray[Any, Any] | pl.DataFrame | QuestionKind) -> object:

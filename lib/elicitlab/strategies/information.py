@@ -5,6 +5,7 @@ responses so far. All arrays of weights are paths × hypotheses, and each row ad
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -13,7 +14,6 @@ from scipy.linalg import eigh
 from elicitlab.arrays import NO_ITEM, BoolArray, Float32Array, IndexArray
 from elicitlab.data.training import TrainingData
 from elicitlab.interrupts import checkpoint
-from elicitlab.memo import cached
 from elicitlab.questions import QuestionKind
 from elicitlab.questions.panel import Panel
 from elicitlab.seeds import stream
@@ -67,7 +67,7 @@ class Hypotheses:
             np.eye(len(items), dtype=np.float32) - _DISCOUNT * np.outer(busy, busy)
         )
         spread = weighting.T @ (likes.T @ likes) @ weighting
-        loadings = weighting @ _main_axes(spread, _TASTES)
+        loadings = np.asarray(weighting @ _main_axes(spread, _TASTES), np.float32)
         column_of = np.full(len(training.ties), len(items), np.int32)
         column_of[items] = np.arange(len(items))
         padded = np.pad(residuals, [(0, 0), (0, 1)]), np.pad(loadings, [(0, 1), (0, 0)])
@@ -180,7 +180,7 @@ class Candidates:
             for row in shared.reshape(len(weights), each, -1, each).transpose(1, 0, 2, 3):
                 variances -= row[..., :, None] * row[..., None, :]
 
-    @cached
+    @cached_property
     def _feature_rows(self) -> Float32Array:
         return np.ascontiguousarray(self.features.T)
 
@@ -206,7 +206,7 @@ class Candidates:
         covariances = np.subtract(covariances.transpose(0, 2, 3, 1), of_own, order="C")
         return means, variances, covariances
 
-    @cached
+    @cached_property
     def _residual_products(self) -> Float32Array:
         features = self.features.reshape(len(self.features), -1, self.each)
         return features[..., None] * self.own_residuals[:, :, None]

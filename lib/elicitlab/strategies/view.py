@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from elicitlab.data.training import TrainingData
 from elicitlab.errors import Refusal
 from elicitlab.kernels.ragged import Ragged
 from elicitlab.kernels.ranking import Ranking, Scores, best_first, first_allowed
-from elicitlab.memo import Memo, cached
+from elicitlab.memo import Memo
 from elicitlab.models import Model
 from elicitlab.questions import QuestionKind, ResponseLog, Responses
 from elicitlab.seeds import stream
@@ -66,12 +67,12 @@ class View(Memo):
     def known(self) -> Ratings:
         return self.training.known
 
-    @cached
+    @cached_property
     def model(self) -> Model:
         """The experiment's recommender, as it was when the round began."""
         return self.model_after(ResponseLog())
 
-    @cached
+    @cached_property
     def popularity(self) -> Int64Array:
         """For each subject, the number of known ratings: of the item, or of items with the tag."""
         if self.kind.about == "items":
