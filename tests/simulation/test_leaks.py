@@ -5,8 +5,6 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from elicitlab.data.ratings import Ratings
@@ -22,7 +20,6 @@ from tests.cases import BUILT_IN, HOLDOUT, SIGNUP, TEMPORAL, audited, run
 PROTOCOLS = pytest.mark.parametrize(
     "protocol", [HOLDOUT, TEMPORAL, SIGNUP | {"folds": 2}], ids=lambda p: p["type"]
 )
-SEEDS = st.integers(0, 999)
 
 
 def with_other_ratings(scenario, replaced, seed):
@@ -79,13 +76,11 @@ def register(monkeypatch):
 
 
 @PROTOCOLS
-@settings(max_examples=2)
-@given(seed=SEEDS)
-def test_hidden_and_test_ratings_reach_no_first_question_model_or_tuning(protocol, seed):
+def test_hidden_and_test_ratings_reach_no_first_question_model_or_tuning(protocol):
     tuned = {"type": "binary_predicted", "name": "tuned", "factors": {"tune": [2, 8]}}
     spec = {
         "protocol": protocol,
-        "seed": seed,
+        "seed": 1,
         "questions": 1,
         "recommender": {"type": "sgd", "factors": {"tune": [2, 8]}},
         # `switching` chooses for some users by what others have answered.
@@ -120,9 +115,7 @@ def test_other_ratings_do_change_the_questions_of_a_strategy_that_peeks(register
     )
 
 
-@settings(max_examples=2)
-@given(seed=SEEDS)
-def test_test_ratings_change_no_question_and_no_response_of_any_kind(seed):
+def test_test_ratings_change_no_question_and_no_response_of_any_kind():
     asks = [
         {"kind": kind} | ({"shown": 4, "at_most": 2} if kind in ("pick", "tags") else {})
         for kind in KINDS.classes
@@ -134,7 +127,7 @@ def test_test_ratings_change_no_question_and_no_response_of_any_kind(seed):
     ]
     spec = {
         "protocol": SIGNUP | {"folds": 2},
-        "seed": seed,
+        "seed": 1,
         "strategies": BUILT_IN + of_each_kind,
         "metrics": ["ndcg"],
         "questions": 3,

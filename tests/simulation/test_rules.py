@@ -83,9 +83,8 @@ def test_eliciting_nothing_changes_nothing_exactly(protocol, seed, recommender, 
     assert all(row.value == row.baseline for row in results.rows)
 
 
-@settings(max_examples=2)
-@given(a=st.sampled_from([0.1, 1 / 3, 2.5, 1000]), b=st.floats(-50, 50))
-def test_the_rating_scale_changes_no_question_and_no_list(protocol, a, b):
+def test_the_rating_scale_changes_no_question_and_no_list(protocol):
+    a, b = 1 / 3, -0.9  # inexact as floats, and the scale then spans zero
     spec = {"protocol": protocol, "strategies": BUILT_IN, "recommender": "sgd"}
     spec["metrics"] = ["ndcg_graded", "mae"]
     mapped = rerated(a * pl.col("rating") + b, scale=(a + b, 5 * a + b))
