@@ -14,7 +14,8 @@ test: $(VENV)/.dev  ## Tests that lack a program or a dataset skip, and say whic
 
 lowest: $(BIN)/uv  ## A smoke test on the oldest libraries allowed, and on the Pythons that `test` omits
 	$(BIN)/uv venv --quiet --clear --no-project --python 3.15 $(VENV)-lowest
-	$(BIN)/uv pip install --quiet --python $(VENV)-lowest --resolution lowest-direct --editable . 'pytest>=9'
+	$(BIN)/uv pip install --quiet --python $(VENV)-lowest --resolution lowest-direct --only-binary :all: \
+		--editable . 'pytest>=9'
 	$(BIN)/uv venv --quiet --clear --no-project --python 3.11 $(VENV)-client
 	$(BIN)/uv pip install --quiet --python $(VENV)-client --resolution lowest-direct ./client
 	$(VENV)-lowest/bin/python -m tests.smoke $(VENV)-client
