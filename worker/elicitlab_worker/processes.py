@@ -10,9 +10,11 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import cached_property, partial
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
+import billiard
 from billiard.process import current_process
 from billiard.sharedctypes import RawValue
 from celery import bootsteps
@@ -96,7 +98,8 @@ def _wait_for_the_api(settings: Settings, service: str, stopping: Callable[[], b
 
     def look() -> bool:
         # In another process: once obstore has made a request, it hangs in every later fork.
-        with ProcessPoolExecutor(1) as other:
+        # It starts as the pool's do. Python's default, a fork server, imports all again and stays.
+        with ProcessPoolExecutor(1, get_context(billiard.get_start_method())) as other:
             return other.submit(_has_marker, settings, service).result()
 
     if not (found := look()):
