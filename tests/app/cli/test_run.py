@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -148,6 +149,7 @@ def test_a_signal_cancels_the_experiment(served_project, client, number):
         ["elicitlab", *RUN.split()], stderr=subprocess.PIPE, text=True
     ) as process:
         assert "hanging\n" in iter(process.stderr.readline, "")
+        time.sleep(0.5)  # Python handles a signal that comes just before a sleep only after it
         process.send_signal(number)
         assert process.wait(20) == 128 + number
     assert status(client) == "cancelled"
