@@ -9,7 +9,7 @@ from pydantic import Field
 from elicitlab.arrays import Float32Array, IndexArray, Int64Array
 from elicitlab.data.ratings import Ratings
 from elicitlab.interrupts import checkpoint
-from elicitlab.kernels import kernel
+from elicitlab.kernels import kernel, subroutine
 from elicitlab.kernels.ragged import Ragged, span, starts_of
 from elicitlab.kernels.rows import (
     LANES,
@@ -24,6 +24,7 @@ from elicitlab.kernels.rows import (
     fill,
     load,
     multiply,
+    prefetch,
     store,
     width_of,
 )
@@ -34,6 +35,11 @@ from elicitlab.resources import Resources, Sizes
 
 _CHUNK = 8
 """So many batches are read twice in a row, while their rows are in the nearest cache."""
+_AHEAD = 4
+_CACHED_NUMBERS = 1 << 19
+"""So many factors stay in some cache. Of more, each batch's rows are fetched `_AHEAD` early."""
+_CACHED_BATCHES = 256
+"""The rows of so many are still there when they are read again."""
 
 
 class _Batches(NamedTuple):
@@ -92,10 +98,13 @@ class Als(Factorisation):
     def _improve(self, rows: Float32Array, batches: _Batches, fixed: Float32Array) -> None:
         gram = (fixed.T @ fixed).astype(np.float64) + self.regularization * np.eye(fixed.shape[1])
         matrices = as_rows(gram), as_rows(np.linalg.inv(gram))
+        # With `None`, the fetching is not even compiled.
+        ahead = _AHEAD if fixed.size > _CACHED_NUMBERS else None
+        scratch = np.empty_like(fixed[:1])
         # The higher the confidence, the further a row's own matrix is from the shared one.
         for _ in range(max(1, math.ceil(math.sqrt(self.alpha)))):
             checkpoint()
-            _descend(rows, batches, fixed, *matrices, np.empty_like(fixed[:1]), width_of(fixed))
+            _descend(rows, batches, fixed, *matrices, scratch, ahead, width_of(fixed))
 
 
 @kernel
@@ -120,6 +129,7 @@ def _descend(
     gram: Float32Array,
     inverse: Float32Array,
     scratch: Float32Array,
+    ahead: int | None,
     width: Width,
 ) -> None:
     """Move each row to the lowest loss along its gradient, preconditioned by the Gram matrix.
@@ -134,18 +144,29 @@ def _descend(
         for chunk in range(first, stop, _CHUNK):
             # Two loops: in one, the compiler would hold a batch's rows for both uses, and spill.
             for batch in range(chunk, min(chunk + _CHUNK, stop)):
+                if ahead is not None:
+                    _fetch(fixed, rated, batch + ahead, width)
                 push = multiply(load(extra, batch, ONE), dots(fixed, rated, batch, x))
                 store(errors, batch - chunk, axpy(-1, load(pull, batch, ONE), push))
             for batch in range(chunk, min(chunk + _CHUNK, stop)):
                 slope = blend(fixed, rated, batch, load(errors, batch - chunk, ONE), slope)
         direction, bend = _times(inverse, slope, scratch, width), fill(0, ONE)
         for batch in range(first, stop):
+            if ahead is not None and stop - first > _CACHED_BATCHES:
+                _fetch(fixed, rated, batch + ahead, width)
             along = dots(fixed, rated, batch, direction)
             bend = axpy(1, multiply(load(extra, batch, ONE), multiply(along, along)), bend)
         steepness = dot(direction, slope)
         if steepness > 0:
             length = steepness / (steepness + dot(bend, fill(1, ONE)))
             store(rows, index, axpy(-length, direction, x))
+
+
+@subroutine
+def _fetch(fixed: Float32Array, rated: IndexArray, batch: int, width: Width) -> None:
+    if batch < len(rated):
+        for lane in range(LANES):
+            prefetch(fixed, rated[batch, lane], width)
 
 
 @kernel

@@ -31,14 +31,20 @@ class _Rows(NamedTuple):
     values: Float32Array
 
 
+class _Norms(NamedTuple):
+    """What ranks an item's products: 1 over the other item's length, and its place among ties."""
+
+    shrink: Float32Array
+    ties: IndexArray
+
+
 class _Scratch(NamedTuple):
     """For the work on one item."""
 
     products: Float32Array
     """With each item. All are 0 between two items."""
-    met: IndexArray
-    """The items with which it shares a user. Their `scores` and `ties` stand in the same order."""
     scores: Float32Array
+    """Of the items with which it shares a user, whose `ties` stand in the same order."""
     ties: IndexArray
     peaks: Float32Array
 
@@ -63,11 +69,12 @@ class ItemKnn(Personalised):
         by_user = _Rows(known.starts, known.items, known.values)
         keys = np.full((items, self.neighbours), NO_KEY)
         products, scores = np.zeros((2, items), np.float32)
-        met, met_ties = np.zeros((2, items), np.int32)
-        scratch = _Scratch(products, met, scores, met_ties, np.empty(PILES, np.float32))
+        scratch = _Scratch(products, scores, np.zeros(items, np.int32), np.empty(PILES, np.float32))
+        # Laid out by rating too, since reading in order is quicker than looking each item up.
+        norms = _Norms(shrink, ties), _Norms(shrink[known.items], ties[known.items])
         terms = known.sum_by_item(known.sizes.astype(np.float64).repeat(known.sizes))
         for some in blocks_of_work(terms + 100 * self.neighbours, _TERMS_AT_ONCE):
-            _find_nearest(some, terms, by_item, by_user, shrink, ties, scratch, keys)
+            _find_nearest(some, terms, by_item, by_user, *norms, scratch, keys)
         neighbours, scores = unpack_keys(keys, ties)
         found, cosines = scores > 0, scores * shrink[:, None]
         rows = cosines[found], neighbours[found], starts_of(found.sum(axis=1))
@@ -78,7 +85,7 @@ class ItemKnn(Personalised):
     def resources(self, sizes: Sizes) -> Resources:
         links = self.neighbours * sizes.items
         seconds = 1e-9 * sizes.pairs + 1e-5 * sizes.items + 1e-9 * links * self.neighbours
-        return Resources(40 * links + 30 * sizes.known, seconds)
+        return Resources(40 * links + 40 * sizes.known, seconds)
 
     def ranking_seconds(self, sizes: Sizes) -> float:
         return super().ranking_seconds(sizes) + 5e-9 * self.neighbours * sizes.known / sizes.users
@@ -90,32 +97,31 @@ def _find_nearest(
     terms: Float64Array,
     by_item: _Rows,
     by_user: _Rows,
-    shrink: Float32Array,
-    ties: IndexArray,
+    of_item: _Norms,
+    of_rating: _Norms,
     scratch: _Scratch,
     keys: Int64Array,
 ) -> None:
     """Each item's neighbours into its row of `keys`, scored by cosine × the item's own length."""
-    products, met, scores, met_ties, peaks = scratch
+    products, scores, ties, peaks = scratch
     for item in items:
-        # Noting the items that it meets spares a look through the catalogue, if they are few.
-        are_few, count = terms[item] < len(ties), np.uint64(0)
         for at in range(*span(by_item, item)):
             value = by_item.values[at]
             for n in range(*span(by_user, by_item.members[at])):
-                other = np.uint32(by_user.members[n])
-                if are_few:
-                    met[count] = other
-                    count += np.uint64(products[other] == 0)
-                products[other] += value * by_user.values[n]
+                products[np.uint32(by_user.members[n])] += value * by_user.values[n]
         products[item] = 0
-        if are_few:
-            for n in range(count):
-                other = np.uint32(met[n])
-                scores[n], met_ties[n] = products[other] * shrink[other], ties[other]
-                products[other] = 0
-            select(scores[:count], met_ties, peaks, keys[item])
+        if terms[item] < len(products):
+            # Reading its users' profiles again is quicker than reading the catalogue. An item that
+            # comes up twice scores 0 the second time, and so is no neighbour.
+            count = np.uint64(0)
+            for at in range(*span(by_item, item)):
+                for n in range(*span(by_user, by_item.members[at])):
+                    other = np.uint32(by_user.members[n])
+                    scores[count], products[other] = products[other] * of_rating.shrink[n], 0
+                    ties[count] = of_rating.ties[n]
+                    count += np.uint64(1)
+            select(scores[:count], ties, peaks, keys[item])
         else:
-            for n in range(len(ties)):
-                scores[n], products[n] = products[n] * shrink[n], 0
-            select(scores, ties, peaks, keys[item])
+            for n in range(len(products)):
+                scores[n], products[n] = products[n] * of_item.shrink[n], 0
+            select(scores, of_item.ties, peaks, keys[item])

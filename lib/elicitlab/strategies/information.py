@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg import eigh
 
-from elicitlab.arrays import NO_ITEM, BoolArray, Float32Array, IndexArray
+from elicitlab.arrays import NO_ITEM, BoolArray, Float32Array, IndexArray, Int64Array
 from elicitlab.data.training import TrainingData
 from elicitlab.interrupts import checkpoint
 from elicitlab.questions import QuestionKind
@@ -142,30 +142,38 @@ class Candidates:
         self.overlap: BoolArray = same_subject.any(axis=(2, 3))
         """Questions × questions: whether they share a subject."""
 
-    def choose(self, weights: Float32Array, taken: BoolArray, count: int) -> IndexArray:
-        """Paths × `count` questions, padded: each adds most to those before it on its path.
+    def choose(self, weights: Float32Array, taken: BoolArray, counts: list[int]) -> IndexArray:
+        """For each path its count of questions, padded: each adds most to those before it.
 
-        `taken` is paths × questions, and gains those that are chosen or overlap with them.
+        `counts` must not rise. `taken` is paths × questions, and gains those that are chosen or
+        overlap with them.
         """
-        chosen = np.full((len(weights), count), NO_ITEM, np.int32)
+        chosen = np.full((len(weights), counts[0]), NO_ITEM, np.int32)
         for start in range(0, len(weights), _PATHS_AT_ONCE):
             some = slice(start, start + _PATHS_AT_ONCE)
-            self._choose(weights[some], taken[some], chosen[some])
+            self._choose(weights[some], taken[some], np.array(counts[some]), chosen[some])
         return chosen
 
-    def _choose(self, weights: Float32Array, taken: BoolArray, chosen: IndexArray) -> None:
+    def _choose(
+        self, weights: Float32Array, taken: BoolArray, counts: Int64Array, chosen: IndexArray
+    ) -> None:
         """Forward selection for a regression of tastes on responses, on all paths at once."""
         paths, each = np.arange(len(weights)), self.each
         means, variances, covariances = self._moments(weights)
         explained = np.zeros((len(weights), 0, means.shape[1]), np.float32)
-        for place in range(min(chosen.shape[1], len(self.questions))):
+        for place in range(min(counts[0], len(self.questions))):
             checkpoint()
             gains = np.where(taken, -1, _explained_variance(variances, covariances))
             best = gains.argmax(axis=1)
-            chosen[:, place] = np.where(taken[paths, best], NO_ITEM, best)
+            chosen[paths, place] = np.where(taken[paths, best], NO_ITEM, best)
             taken |= self.overlap[best]
-            if place == chosen.shape[1] - 1:
+            paths = np.flatnonzero(counts > place + 1)
+            if not len(paths):
                 break
+            weights, taken, best, means, variances, covariances, explained = (
+                array[: len(paths)]
+                for array in (weights, taken, best, means, variances, covariances, explained)
+            )
             # Take out of every other question what the chosen one tells already.
             own = best[:, None] * each + np.arange(each)
             weighted = (weights[:, None] * self._feature_rows[own]).reshape(-1, weights.shape[1])

@@ -73,7 +73,7 @@ class Informative(_Informed):
         spare = min(int(view.excluded.sizes[view.users].max(initial=0)), _SPARE_QUESTIONS)
         taken = np.zeros((1, len(candidates.questions)), np.bool_)
         wanted = (count + spare) // view.kind.linked
-        (chosen,) = candidates.choose(candidates.hypotheses.prior, taken, wanted)
+        (chosen,) = candidates.choose(candidates.hypotheses.prior, taken, [wanted])
         return Tree.of_list(candidates.questions[chosen[chosen != NO_ITEM]].ravel(), ranked)
 
 
@@ -103,12 +103,15 @@ class Adaptive(_Informed):
         paths = [_Path(0, 1, hypotheses.prior[0], np.zeros(len(candidates.questions), np.bool_))]
         for stages_back, earlier_kind, screen in _shown_to_all(view):
             paths = growth.branch(paths, earlier_kind, [screen] * len(paths), stages_back)
+        ending: list[_Path] = []
+        remaining: list[int] = []
         for left in range(count, 0, -kind.width):
             going_on = [path for path in paths if left > kind.width and growth.may_branch(path)]
-            ending = [path for path in paths if path not in going_on]
-            growth.ask(ending, candidates, left // kind.linked)
-            screens = growth.ask(going_on, candidates, kind.width // kind.linked)
+            ending += [path for path in paths if path not in going_on]
+            remaining += [left // kind.linked] * (len(paths) - len(going_on))
+            screens = growth.ask(going_on, candidates, [kind.width // kind.linked] * len(going_on))
             paths = growth.branch(going_on, kind, screens, 0)
+        growth.ask(ending, candidates, remaining)  # together, for larger and quicker products
         return growth.tree
 
 
@@ -131,12 +134,12 @@ class _Growth:
     def may_branch(self, path: _Path) -> bool:
         return path.share >= self.least_share and self.spare_paths >= 2
 
-    def ask(self, paths: list[_Path], candidates: Candidates, count: int) -> list[IndexArray]:
+    def ask(self, paths: list[_Path], candidates: Candidates, counts: list[int]) -> list[IndexArray]:
         """Give each path's node its best next questions. Returns their subjects."""
         if not paths:
             return []
         taken = np.array([path.taken for path in paths])
-        chosen = candidates.choose(np.array([path.weights for path in paths]), taken, count)
+        chosen = candidates.choose(np.array([path.weights for path in paths]), taken, counts)
         subjects = [candidates.questions[own[own != NO_ITEM]].ravel() for own in chosen]
         for path, own, own_taken in zip(paths, subjects, taken, strict=True):
             node, path.taken = self.tree.nodes[path.node], own_taken
