@@ -41,8 +41,7 @@ def first():
 
 
 def second():
-    ours = apart(over_http, SECOND_PAPER, 0, 1)
-    row("second paper, script", ours, apart(experiments.second_script))
+    row("second paper, script", apart(over_http, SECOND_PAPER), apart(experiments.second_script))
 
 
 def signup():

@@ -91,9 +91,9 @@ def service(workers=0):
         yield lambda spec: client.results(client.run(spec | {"dataset": dataset}).id), megabytes
 
 
-def over_http(spec, workers=0, times=3):
+def over_http(spec, workers=0):
     with service(workers) as (run, megabytes):
-        (timed,) = medians([run], spec, times)
+        (timed,) = medians([run], spec, times=3)
         return timed._replace(megabytes=megabytes())
 
 

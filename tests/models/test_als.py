@@ -46,3 +46,12 @@ def test_it_reaches_the_loss_of_exact_least_squares(parameters, implicit, users)
     model = als.factorise(known, seed=0)
     best = loss(known, als, *exact(known, als))
     assert loss(known, als, model.users, model.items) == pytest.approx(best, rel=0.01)
+
+
+def test_fetching_ahead_changes_no_bit(monkeypatch):
+    known = random_ratings(0, users=150, items=120)
+    plain = Als().factorise(known, seed=0)
+    monkeypatch.setattr("elicitlab.models.als._CACHED_NUMBERS", 0)
+    fetched = Als().factorise(known, seed=0)
+    assert (fetched.users == plain.users).all()
+    assert (fetched.items == plain.items).all()

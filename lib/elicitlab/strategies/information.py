@@ -167,13 +167,12 @@ class Candidates:
             best = gains.argmax(axis=1)
             chosen[paths, place] = np.where(taken[paths, best], NO_ITEM, best)
             taken |= self.overlap[best]
-            paths = np.flatnonzero(counts > place + 1)
-            if not len(paths):
+            # The paths that need more questions stand first.
+            if not (n := np.count_nonzero(counts > place + 1)):
                 break
-            weights, taken, best, means, variances, covariances, explained = (
-                array[: len(paths)]
-                for array in (weights, taken, best, means, variances, covariances, explained)
-            )
+            paths, best, taken, weights = paths[:n], best[:n], taken[:n], weights[:n]
+            means, variances, covariances = means[:n], variances[:n], covariances[:n]
+            explained = explained[:n]
             # Take out of every other question what the chosen one tells already.
             own = best[:, None] * each + np.arange(each)
             weighted = (weights[:, None] * self._feature_rows[own]).reshape(-1, weights.shape[1])

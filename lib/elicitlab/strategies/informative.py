@@ -134,7 +134,9 @@ class _Growth:
     def may_branch(self, path: _Path) -> bool:
         return path.share >= self.least_share and self.spare_paths >= 2
 
-    def ask(self, paths: list[_Path], candidates: Candidates, counts: list[int]) -> list[IndexArray]:
+    def ask(
+        self, paths: list[_Path], candidates: Candidates, counts: list[int]
+    ) -> list[IndexArray]:
         """Give each path's node its best next questions. Returns their subjects."""
         if not paths:
             return []
