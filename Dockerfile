@@ -5,7 +5,7 @@ COPY pyproject.toml requirements-dev.txt README.md LICENSE ./
 COPY lib lib
 COPY worker worker
 COPY app app
-# The pins are the versions that the tests ran on.
+# The libraries are pinned to the versions that the tests use.
 RUN /opt/elicitlab/bin/pip install --no-cache-dir --constraint requirements-dev.txt .
 
 FROM python:3.15-slim

@@ -35,7 +35,7 @@ docs: $(VENV)/.product  ## Generate docs/reference.md from the code
 	$(BIN)/python docs/schema.py > docs/questionnaire.schema.json
 
 pin: $(BIN)/uv  ## Pin the latest release of each dependency
-	$(BIN)/uv pip compile --quiet --universal --upgrade --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.14 --upgrade --no-header --no-annotate \
 		pyproject.toml --group dev --group benchmarks --output-file requirements-dev.txt
 
 clean:  ## Drop the compiled kernels, too

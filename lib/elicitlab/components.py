@@ -26,6 +26,7 @@ from pydantic import (
 from pydantic_core import CoreSchema, core_schema
 
 from elicitlab.errors import Refusal, unknown, with_known_keys
+from elicitlab.questionnaire import Subjects
 from elicitlab.resources import Resources, Sizes
 
 if TYPE_CHECKING:
@@ -61,12 +62,12 @@ class Capabilities:
 
     offered: frozenset[Need]
     population: "Population"
-    lists_users: bool = False
-    """Whether the roles are swapped, as in `new_items`."""
+    subjects: Subjects = "users"
+    """Who is new. With `items`, the roles are swapped."""
 
     def require(self, who: str, *needs: Need) -> None:
         for need in needs:
-            if need == "features" and self.lists_users:
+            if need == "features" and self.subjects == "items":
                 raise Refusal(f"{who} needs item features, and `new_items` asks and lists users")
             if need not in self.offered:
                 raise Refusal(f"{who} needs {_WHEN_MISSING[need]}")

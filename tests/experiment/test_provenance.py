@@ -91,9 +91,19 @@ def test_a_chain_keeps_the_data_of_each_member(last):
     assert refused == [True, last == "file", last != "file"]
 
 
-def test_its_own_dataset_is_refused_however_few_of_its_users_are_tested():
-    ratings = sample_frames(3000, 40, 30)[0].filter((USER % 100 == 0) | (PLACE < 12))
-    assert "very dataset" in refusal(exported(ratings), ratings, SIGNUP | {"min_ratings": 13})
+def test_a_chains_member_from_other_users_does_not_decide_which_users_are_later():
+    own, other, third = (RATINGS.filter(k == USER % 3) for k in range(3))
+    members = [exported(EARLY.filter(USER % 3 == 0)), exported(other, "variance")]
+    chain = exported(third, {"type": "chain", "members": members})
+    advice = re.search("`(protocol: .*?)`", refusal(chain, own))[1]
+    assert refusal(chain, own, **yaml.safe_load(advice)) is None
+
+
+def test_its_own_data_is_refused_however_few_of_its_users_are_tested():
+    ratings = sample_frames(10_000, 40, 30)[0].filter((USER % 300 == 0) | (PLACE < 12))
+    file, few = exported(ratings), SIGNUP | {"min_ratings": 13}
+    assert "very dataset" in refusal(file, ratings, few)
+    assert "same users" in refusal(file, ratings.slice(1), few)
 
 
 def test_a_sample_of_its_users_is_refused_and_so_is_an_overlap():

@@ -48,8 +48,8 @@ def test_it_reaches_the_loss_of_exact_least_squares(parameters, implicit, users)
     assert loss(known, als, model.users, model.items) == pytest.approx(best, rel=0.01)
 
 
-def test_fetching_ahead_changes_no_bit(monkeypatch):
-    known = random_ratings(0, users=150, items=120)
+def test_the_kernel_for_large_data_gives_the_same_bits(monkeypatch):
+    known = random_ratings(0, users=5000, items=30, density=0.5)  # items of over 256 batches
     plain = Als().factorise(known, seed=0)
     monkeypatch.setattr("elicitlab.models.als._CACHED_NUMBERS", 0)
     fetched = Als().factorise(known, seed=0)

@@ -98,7 +98,7 @@ def _wait_for_the_api(settings: Settings, service: str, stopping: Callable[[], b
 
     def look() -> bool:
         # In another process: once obstore has made a request, it hangs in every later fork.
-        # It starts as the pool's do. Python's default, a fork server, imports all again and stays.
+        # Use the pool's start method: Python's default would leave a fork server running.
         with ProcessPoolExecutor(1, get_context(billiard.get_start_method())) as other:
             return other.submit(_has_marker, settings, service).result()
 

@@ -34,7 +34,7 @@ def protect_inputs(spec: dict[str, Any], folder: Path) -> None:
     """The winner's questions must not take the place of those that a team has shipped."""
     written = folder / QUESTIONNAIRE
     for strategy in replays(spec):
-        with suppress(OSError, ValueError):  # a file that cannot be read is refused when it is
+        with suppress(OSError, ValueError):  # an unreadable file is refused when the spec is sent
             if written.samefile(strategy["file"]):
                 raise Refusal(
                     f"the spec reads {written}, which this run would replace; choose another --out"

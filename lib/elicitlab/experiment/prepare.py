@@ -15,7 +15,7 @@ from elicitlab.experiment.limits import SpecLimits
 from elicitlab.experiment.provenance import check_unseen
 from elicitlab.metrics import METRICS
 from elicitlab.protocols.holdout import Holdout
-from elicitlab.protocols.signup import NewItems, Signup
+from elicitlab.protocols.signup import Signup
 from elicitlab.questions import Rate
 from elicitlab.results import RATES, Family
 from elicitlab.simulation.unit import ENGINE_VERSION, population_of
@@ -169,8 +169,7 @@ def _capabilities(spec: Spec, population: Population) -> Capabilities:
         offered.discard("predictions")
     else:
         offered.add("ratings")
-    lists_users = isinstance(spec.protocol.first, NewItems)
-    return Capabilities(frozenset(offered), population, lists_users)
+    return Capabilities(frozenset(offered), population, spec.protocol.first.subjects)
 
 
 def _check_parts(spec: Spec, capabilities: Capabilities, faults: _Faults) -> None:
@@ -179,7 +178,7 @@ def _check_parts(spec: Spec, capabilities: Capabilities, faults: _Faults) -> Non
         with faults.at(field):
             for part in (part for candidate in grid.candidates for part in candidate.parts()):
                 part.check(capabilities)
-                if part.external and isinstance(protocol, NewItems):
+                if part.external and protocol.subjects == "items":
                     raise Refusal(
                         "`new_items` opens no turns; use a built-in strategy and recommender"
                     )

@@ -35,11 +35,12 @@ from elicitlab.resources import Resources, Sizes
 
 _CHUNK = 8
 """So many batches are read twice in a row, while their rows are in the nearest cache."""
-_AHEAD = 4
 _CACHED_NUMBERS = 1 << 19
-"""So many factors stay in some cache. Of more, each batch's rows are fetched `_AHEAD` early."""
+"""If the fixed factors are more numbers than this, they outgrow the caches and are prefetched."""
+_AHEAD = 4
+"""How many batches early."""
 _CACHED_BATCHES = 256
-"""The rows of so many are still there when they are read again."""
+"""A user or item with more batches than this needs the prefetching in its last pass too."""
 
 
 class _Batches(NamedTuple):
@@ -98,7 +99,7 @@ class Als(Factorisation):
     def _improve(self, rows: Float32Array, batches: _Batches, fixed: Float32Array) -> None:
         gram = (fixed.T @ fixed).astype(np.float64) + self.regularization * np.eye(fixed.shape[1])
         matrices = as_rows(gram), as_rows(np.linalg.inv(gram))
-        # With `None`, the fetching is not even compiled.
+        # With `None`, the prefetching is not even compiled.
         ahead = _AHEAD if fixed.size > _CACHED_NUMBERS else None
         scratch = np.empty_like(fixed[:1])
         # The higher the confidence, the further a row's own matrix is from the shared one.
@@ -145,7 +146,7 @@ def _descend(
             # Two loops: in one, the compiler would hold a batch's rows for both uses, and spill.
             for batch in range(chunk, min(chunk + _CHUNK, stop)):
                 if ahead is not None:
-                    _fetch(fixed, rated, batch + ahead, width)
+                    _prefetch_batch(fixed, rated, batch + ahead, width)
                 push = multiply(load(extra, batch, ONE), dots(fixed, rated, batch, x))
                 store(errors, batch - chunk, axpy(-1, load(pull, batch, ONE), push))
             for batch in range(chunk, min(chunk + _CHUNK, stop)):
@@ -153,7 +154,7 @@ def _descend(
         direction, bend = _times(inverse, slope, scratch, width), fill(0, ONE)
         for batch in range(first, stop):
             if ahead is not None and stop - first > _CACHED_BATCHES:
-                _fetch(fixed, rated, batch + ahead, width)
+                _prefetch_batch(fixed, rated, batch + ahead, width)
             along = dots(fixed, rated, batch, direction)
             bend = axpy(1, multiply(load(extra, batch, ONE), multiply(along, along)), bend)
         steepness = dot(direction, slope)
@@ -163,7 +164,7 @@ def _descend(
 
 
 @subroutine
-def _fetch(fixed: Float32Array, rated: IndexArray, batch: int, width: Width) -> None:
+def _prefetch_batch(fixed: Float32Array, rated: IndexArray, batch: int, width: Width) -> None:
     if batch < len(rated):
         for lane in range(LANES):
             prefetch(fixed, rated[batch, lane], width)

@@ -31,10 +31,11 @@ class _Rows(NamedTuple):
     values: Float32Array
 
 
-class _Norms(NamedTuple):
-    """What ranks an item's products: 1 over the other item's length, and its place among ties."""
+class _Order(NamedTuple):
+    """What puts the other items in order of nearness, once their products are known."""
 
     shrink: Float32Array
+    """1 over the length of the item's ratings."""
     ties: IndexArray
 
 
@@ -71,10 +72,10 @@ class ItemKnn(Personalised):
         products, scores = np.zeros((2, items), np.float32)
         scratch = _Scratch(products, scores, np.zeros(items, np.int32), np.empty(PILES, np.float32))
         # Laid out by rating too, since reading in order is quicker than looking each item up.
-        norms = _Norms(shrink, ties), _Norms(shrink[known.items], ties[known.items])
+        orders = _Order(shrink, ties), _Order(shrink[known.items], ties[known.items])
         terms = known.sum_by_item(known.sizes.astype(np.float64).repeat(known.sizes))
         for some in blocks_of_work(terms + 100 * self.neighbours, _TERMS_AT_ONCE):
-            _find_nearest(some, terms, by_item, by_user, *norms, scratch, keys)
+            _find_nearest(some, terms, by_item, by_user, *orders, scratch, keys)
         neighbours, scores = unpack_keys(keys, ties)
         found, cosines = scores > 0, scores * shrink[:, None]
         rows = cosines[found], neighbours[found], starts_of(found.sum(axis=1))
@@ -97,8 +98,8 @@ def _find_nearest(
     terms: Float64Array,
     by_item: _Rows,
     by_user: _Rows,
-    of_item: _Norms,
-    of_rating: _Norms,
+    of_item: _Order,
+    of_rating: _Order,
     scratch: _Scratch,
     keys: Int64Array,
 ) -> None:

@@ -10,7 +10,6 @@ from elicitlab.errors import unknown
 from elicitlab.metrics import METRICS
 from elicitlab.models import RECOMMENDERS, Recommender
 from elicitlab.protocols import PROTOCOLS, Protocol
-from elicitlab.protocols.signup import NewItems
 from elicitlab.questions.behaviour import Behaviour
 from elicitlab.results import Arm, Effect, SharedGroup
 from elicitlab.spec.gates import BASELINE, Gate, Labels
@@ -241,7 +240,7 @@ class Spec(Parameters):
         if "recommender" in self.model_fields_set:
             return self
         default: Any = self.protocol.first.default_recommender(implicit)
-        if has_features and isinstance(self.protocol.first, NewItems):
+        if has_features and self.protocol.first.subjects == "items":
             default = {"type": default, "attributes": ["features"]}
         return self.changed(recommender=_RECOMMENDER.parse(default))
 

@@ -77,10 +77,11 @@ class Fixed(TreeStrategy):
         return stages
 
     def check(self, capabilities: Capabilities) -> None:
-        if self.file and (self.file.subjects == "items") != capabilities.lists_users:
+        if self.file and self.file.subjects != capabilities.subjects:
+            protocol = "new_items" if self.file.subjects == "items" else "signup"
             raise Refusal(
                 f"the file of {self.label!r} is for new {self.file.subjects}; test it with "
-                f"`protocol: {'signup' if capabilities.lists_users else 'new_items'}`"
+                f"`protocol: {protocol}`, or correct the file's `subjects`"
             )
         listed: list[tuple[QuestionKind, Sequence[str]]] = [(self.ask, self.items or ())]
         for stage in self.file.stages if self.file else ():

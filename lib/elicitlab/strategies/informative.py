@@ -111,7 +111,8 @@ class Adaptive(_Informed):
             remaining += [left // kind.linked] * (len(paths) - len(going_on))
             screens = growth.ask(going_on, candidates, [kind.width // kind.linked] * len(going_on))
             paths = growth.branch(going_on, kind, screens, 0)
-        growth.ask(ending, candidates, remaining)  # together, for larger and quicker products
+        # Together, for larger and quicker products. The earliest to end need most, and come first.
+        growth.ask(ending, candidates, remaining)
         return growth.tree
 
 
