@@ -13,11 +13,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import yaml
 
-from benchmarks.measuring import FIRST_PAPER, Timed, children, data, movielens, peak_megabytes
+from benchmarks.measuring import FIRST_PAPER, Timed, data, movielens, peak_megabytes
 from elicitlab import Client
 from elicitlab.experiment import run_locally
 from elicitlab.protocols import PROTOCOLS
-from tests.servers import Deployment
+from tests.servers import Deployment, children
 
 SECOND_PAPER = yaml.safe_load((Path(__file__).parents[1] / "examples/elahi-2012.yaml").read_text())
 SECOND_PAPER["repeats"] = 2

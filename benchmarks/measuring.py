@@ -68,11 +68,6 @@ def peak_megabytes(pid="self"):
     return int(status.split("VmHWM:")[1].split()[0]) / 1024
 
 
-def children(pid):
-    listed = (Path(path).read_text() for path in Path(f"/proc/{pid}/task").glob("*/children"))
-    return " ".join(listed).split()
-
-
 def apart(measure, *arguments):
     """Take a measurement in a new process. Unless it weighs others, the memory is that one's."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:

@@ -17,8 +17,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import quote
 
-from benchmarks.measuring import children, peak_megabytes
-from tests.servers import Deployment
+from benchmarks.measuring import peak_megabytes
+from tests.servers import Deployment, children
 
 DATASETS = {
     "small": (943, 1682, 100),

@@ -34,6 +34,11 @@ def wait_until(condition, seconds=90):
     return value
 
 
+def children(pid):
+    listed = (Path(path).read_text() for path in Path(f"/proc/{pid}/task").glob("*/children"))
+    return " ".join(listed).split()
+
+
 def program(name):
     """Debian keeps the programs of servers off the path."""
     debian = [

@@ -2,7 +2,6 @@ import json
 import shutil
 import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import httpx
@@ -31,8 +30,7 @@ def test_the_own_strategy_is_judged(served_project, elicitlab):
 
 
 def test_implicit_as_the_recommender_gives_both_effects(served_project, elicitlab):
-    if not find_spec("implicit"):
-        pytest.skip("implicit is not installed")
+    pytest.importorskip("implicit")
     rows = run_example("implicit", elicitlab)["rows"]
     assert {row["effect"] for row in rows if row["change_pct"]} == {"total", "learning"}
 

@@ -17,6 +17,7 @@ from tests.servers import (
     Deployment,
     Postgres,
     Redis,
+    children,
     environment,
     program,
     wait_until,
@@ -102,8 +103,8 @@ def test_a_forking_and_a_spawning_worker_give_the_engines_results(tmp_path, s3):
         http.json("DELETE", f"/datasets/{dataset}?with_experiments=true")
         wait_until(lambda: [one.key.split("/")[1] for one in s3.objects.all()] == ["services"])
         assert not list(tmp_path.glob("unused*"))
-        pid = workers[0].child.pid  # its check of the storage leaves no process beside the pool's
-        assert len(Path(f"/proc/{pid}/task/{pid}/children").read_text().split()) == 1
+        # Its check of the storage leaves no process beside the pool's.
+        assert len(children(workers[0].child.pid)) == 1
         assert [process.stop() for process in (api, *workers)] == [0, 0, 0]
         for worker in workers:
             assert {line.get("concurrency") for line in worker.records()} == {None, 1}
